@@ -114,7 +114,28 @@ function updateLineNumbers(event) {
   textarea.previousElementSibling?.replaceChildren(lineNumbers.join("\n"));
 }
 
+/**
+ * Copies the text behind a link that has `data-copy`. Where that is not possible, as on a page
+ * without HTTPS, the link opens the text.
+ * @param {MouseEvent} event
+ */
+async function copyLinkedText(event) {
+  const link = event.target;
+  if (!(link instanceof HTMLAnchorElement) || !link.hasAttribute("data-copy")) return;
+
+  event.preventDefault();
+  try {
+    const response = await fetch(link.href);
+    if (!response.ok) throw new Error(response.statusText);
+    await navigator.clipboard.writeText(await response.text());
+    link.textContent = "Copied";
+  } catch {
+    location.assign(link.href);
+  }
+}
+
 document.addEventListener("htmx:finally:request", reportOutcome);
+document.addEventListener("click", copyLinkedText);
 document.addEventListener("click", ignoreSecondClick);
 document.addEventListener("input", updateLineNumbers);
 

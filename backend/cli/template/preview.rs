@@ -14,12 +14,13 @@ use crate::cli::output::write_output;
 use crate::cli::template::files::require_text;
 use crate::collect::fetch::join;
 use crate::domain::base::text;
+use crate::domain::plans::gate::{self, Gate};
 use crate::domain::previews::report::{self, Markup};
-use crate::domain::previews::verdict::Gate;
+use crate::domain::previews::verdict::LimitCheck;
 use crate::domain::previews::view::Preview;
 
-/// The exit code of a preview that replaces more nodes than allowed.
-const TOO_MANY_REPLACED: u8 = 3;
+/// The exit code of a preview that does not pass a gate that the user asked for.
+const GATE_TRIPPED: u8 = 3;
 const LONGEST_MESSAGE: usize = 2_000;
 
 #[derive(clap::Args)]
@@ -44,6 +45,11 @@ pub struct Args {
     #[arg(long, value_name = "NODES")]
     max_replaced: Option<usize>,
 
+    /// Exit with 3 if the change causes one of these problems, and with 1 if that cannot be
+    /// checked: unschedulable, no-instance-type, limit-below-use, stateful-on-spot
+    #[arg(long, value_name = "GATES", value_delimiter = ',')]
+    fail_on: Vec<Gate>,
+
     #[arg(long, value_enum, default_value_t = Output::Text)]
     output: Output,
 }
@@ -60,13 +66,14 @@ pub async fn run(args: &Args) -> Result<ExitCode> {
     let preview: Preview = api_client::read(&reply)?;
 
     let link = join(&args.server, ["previews", &preview.id.to_string()]);
+    let with_link = |markup| format!("{}\n{link}\n", report::write(&preview, markup));
     let report = match args.output {
-        Output::Text => report::write(&preview, &link, Markup::Plain),
-        Output::Markdown => report::write(&preview, &link, Markup::Markdown),
+        Output::Text => with_link(Markup::Plain),
+        Output::Markdown => with_link(Markup::Markdown),
         Output::Json => format!("{reply:#}\n"),
     };
     write_output(&report)?;
-    Ok(exit_code(&preview, args.max_replaced))
+    Ok(exit_code(&preview, args))
 }
 
 async fn ask_server(args: &Args) -> Result<Value> {
@@ -80,29 +87,47 @@ async fn ask_server(args: &Args) -> Result<Value> {
     api_client::post(&args.server, "previews", &body).await
 }
 
-fn exit_code(preview: &Preview, max_replaced: Option<usize>) -> ExitCode {
+/// A gate that is tripped counts for more than one that cannot be checked.
+fn exit_code(preview: &Preview, args: &Args) -> ExitCode {
     if !preview.valid {
         return ExitCode::FAILURE;
     }
-    let Some(most) = max_replaced else {
-        return ExitCode::SUCCESS;
-    };
-    match preview.impact.gate(most) {
-        Gate::Passed => ExitCode::SUCCESS,
-        Gate::TooMany => {
-            let nodes = text::count(preview.impact.replaced.len(), "node");
-            eprintln!(
-                "nodeledger: this replaces or removes up to {nodes}, and --max-replaced is {most}"
-            );
-            ExitCode::from(TOO_MANY_REPLACED)
+    let impact = &preview.impact;
+    let mut tripped = Vec::new();
+    let mut unchecked = Vec::new();
+
+    if let Some(most) = args.max_replaced {
+        match impact.check_limit(most) {
+            LimitCheck::Passed => {}
+            LimitCheck::TooMany => {
+                let nodes = text::count(impact.replaced.len(), "node");
+                tripped.push(format!(
+                    "this replaces or removes up to {nodes}, and --max-replaced is {most}"
+                ));
+            }
+            LimitCheck::Unknown => unchecked.push(format!(
+                "--max-replaced cannot be checked, since the cluster's nodes are not known. {}",
+                impact.unknown_because.join(" ")
+            )),
         }
-        Gate::Unknown => {
-            let why = text::clean(&preview.impact.unknown_because.join(" "), LONGEST_MESSAGE);
-            eprintln!(
-                "nodeledger: --max-replaced cannot be checked, since the cluster's nodes are not \
-                 known. {why}"
-            );
-            ExitCode::FAILURE
+    }
+    for problem in gate::tripped(&impact.problems, &args.fail_on) {
+        tripped.push(format!("--fail-on {}: {}", problem.gate, problem.summary));
+    }
+    for &gate in &args.fail_on {
+        if let Some(why) = impact.why_unchecked(gate) {
+            unchecked.push(format!("--fail-on {gate} cannot be checked. {why}"));
         }
+    }
+
+    for message in tripped.iter().chain(&unchecked) {
+        eprintln!("nodeledger: {}", text::clean(message, LONGEST_MESSAGE));
+    }
+    if !tripped.is_empty() {
+        ExitCode::from(GATE_TRIPPED)
+    } else if !unchecked.is_empty() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
     }
 }

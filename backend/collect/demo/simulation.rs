@@ -6,13 +6,11 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use tokio::sync::mpsc::Sender;
 
-use crate::collect::demo::budgets;
 use crate::collect::demo::plan::Plan;
 use crate::collect::demo::world::World;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::kubernetes::resource::{Resource, WatchState};
-use crate::domain::observations::observation::{Content, Observation, Sighting};
-use crate::domain::templates::fleet::BlockingPdb;
+use crate::domain::observations::observation::{Observation, Sighting};
 
 /// How much of the history is played at a time.
 const MAX_STEP: TimeDelta = TimeDelta::hours(12);
@@ -78,24 +76,6 @@ impl Simulation {
                 }
             }
         }
-    }
-
-    /// Finds the PodDisruptionBudgets that would refuse an eviction `at` a time, as a session does.
-    pub fn guards(mut self, at: Time) -> Vec<BlockingPdb> {
-        // Small steps keep only a little of the history in memory at a time.
-        let mut clock = self.world.history.from;
-        while clock < at {
-            clock = at.min(clock + MAX_STEP);
-            self.world.advance(clock);
-        }
-
-        let mut pods = Vec::new();
-        for sighting in self.world.list(Resource::Pods) {
-            if let Content::Pod(pod) = &sighting.content {
-                pods.push(pod.as_ref());
-            }
-        }
-        budgets::guards(&pods)
     }
 
     /// A step goes past neither the real time nor the start of the outage.

@@ -1,6 +1,6 @@
 //! Asks a cluster which PodDisruptionBudgets would keep pods on their nodes, for a preview.
 //!
-//! Budgets select pods by their labels, which are not stored. So the cluster is asked each time.
+//! It is asked only if the stored budgets or pods are not up to date.
 
 use std::collections::BTreeMap;
 

@@ -47,6 +47,15 @@ impl Money {
         allowed.contains(&rate.decimal()).then_some(rate)
     }
 
+    /// The sum of some amounts in one currency, or `None` if one of them is not known.
+    pub fn sum_if_known(amounts: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        let mut sum = Decimal::ZERO;
+        for amount in amounts {
+            sum += amount?.decimal();
+        }
+        Some(sum.into())
+    }
+
     /// The cost that a sum of hourly rates times seconds comes to.
     pub fn from_rate_seconds(rate_seconds: Decimal) -> Self {
         (rate_seconds / Decimal::from(3600)).into()

@@ -1,11 +1,16 @@
 //! Finds what keeps a node that is to go from going: a PodDisruptionBudget that refuses to let one
-//! of its pods be evicted, or a `do-not-disrupt` annotation on a pod or on the node itself.
+//! of its pods be evicted, a `do-not-disrupt` annotation on a pod or on the node itself, or pods
+//! that fit nowhere else.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::domain::base::ids::NodeId;
+use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::is_protected;
+use crate::domain::plans::view::Plan;
+use crate::domain::previews::effect::Fate;
 use crate::domain::previews::removal::Removal;
+use crate::domain::previews::swaps::Fates;
 use crate::domain::previews::view::{Blocker, BlockerKind};
 use crate::domain::templates::fleet::{BlockingPdb, Fleet};
 use crate::domain::templates::fleet_node::FleetNode;
@@ -82,11 +87,19 @@ struct BlockerKey {
 
 impl Blockers {
     pub fn find(removals: &[Removal], fleet: &Fleet) -> Self {
+        let mut budgets_by_node: HashMap<&str, Vec<&BlockingPdb>> = HashMap::new();
+        for budget in fleet.guards.iter().flatten() {
+            for node_name in &budget.node_names {
+                budgets_by_node.entry(node_name).or_default().push(budget);
+            }
+        }
+
         let mut blockers = Self::default();
         for removal in removals {
             let node = removal.node;
             if removal.waits_for_pods() {
-                blockers.add_for_pods(node, fleet);
+                let budgets = budgets_by_node.remove(node.name.as_str());
+                blockers.add_for_pods(node, &budgets.unwrap_or_default(), fleet.now);
             }
             if node.is_held && removal.is_budgeted() {
                 let detail = "The Node has karpenter.sh/do-not-disrupt";
@@ -94,6 +107,24 @@ impl Blockers {
             }
         }
         blockers
+    }
+
+    /// Adds the nodes that the plan keeps because their pods fit nowhere else.
+    pub fn add_for_lack_of_room(&mut self, removals: &[Removal], fates: &Fates, plan: &Plan) {
+        let kept_by_name: HashMap<_, _> = plan.kept.iter().map(|kept| (&kept.node, kept)).collect();
+        for Removal { node, .. } in removals {
+            if fates.of_node(node.id) == Fate::CannotMove
+                && let Some(kept) = kept_by_name.get(&node.name)
+            {
+                let name = kept.object.as_ref().unwrap_or(&node.name);
+                self.add(
+                    node.id,
+                    BlockerKind::NoRoom,
+                    name,
+                    "Its pods fit nowhere else",
+                );
+            }
+        }
     }
 
     /// The names of one node's blockers.
@@ -107,19 +138,13 @@ impl Blockers {
     }
 
     /// Adds what keeps a node's pods from being evicted.
-    fn add_for_pods(&mut self, node: &FleetNode, fleet: &Fleet) {
-        for budget in fleet.guards.as_deref().unwrap_or_default() {
-            if budget.node_names.contains(&node.name) {
-                self.add(
-                    node.id,
-                    BlockerKind::PodDisruptionBudget,
-                    &budget.name,
-                    &budget.detail,
-                );
-            }
+    fn add_for_pods(&mut self, node: &FleetNode, budgets: &[&BlockingPdb], now: Time) {
+        for budget in budgets {
+            let kind = BlockerKind::PodDisruptionBudget;
+            self.add(node.id, kind, &budget.name, &budget.detail);
         }
         for protected in &node.holds {
-            if is_protected(&protected.annotation, protected.since, fleet.now) {
+            if is_protected(&protected.annotation, protected.since, now) {
                 let detail = format!("The pod has {}", protected.annotation);
                 self.add(node.id, BlockerKind::DoNotDisrupt, &protected.pod, &detail);
             }

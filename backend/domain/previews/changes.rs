@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
+use crate::domain::base::ids::NodeId;
 use crate::domain::base::text::count;
 use crate::domain::manifests::changed_paths;
 use crate::domain::manifests::field::FieldPath;
@@ -24,14 +25,16 @@ const MOST_FIELDS: usize = 100;
 const MOST_EFFECTS: usize = 6;
 
 /// One entry for each field that a step changes. A step that creates or deletes has none.
-pub fn changed_fields(step: &Step, fleet: &Fleet) -> Vec<Change> {
+/// `spared` are the nodes that the plan shows to stay.
+pub fn changed_fields(step: &Step, fleet: &Fleet, spared: &HashSet<NodeId>) -> Vec<Change> {
     let Some(edit) = step.edit() else {
         return Vec::new();
     };
     let Some(kind) = step.template_kind() else {
         return Vec::new();
     };
-    let removals = find_removals(std::slice::from_ref(step), fleet);
+    let mut removals = find_removals(std::slice::from_ref(step), fleet);
+    removals.retain(|removal| !spared.contains(&removal.node.id));
     let mut paths = changed_paths::paths(edit.before, edit.after);
     paths.truncate(MOST_FIELDS);
 

@@ -1,43 +1,145 @@
-//! Estimates the hourly cost of the affected pools, before a change and after it.
-//!
-//! The cost afterwards is a range, since Karpenter chooses the machines. It assumes that each node
-//! which is replaced is followed by one of its size.
+//! Sums up the hourly cost of the affected pools before a change and after it, from the swaps that
+//! the plan gives.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
 use rust_decimal::Decimal;
 
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::money::{Amount, Money};
-use crate::domain::previews::offer::{Offer, PriceRange};
-use crate::domain::previews::pools::AffectedPool;
-use crate::domain::previews::removal::Removal;
-use crate::domain::previews::view::{CostRange, reason};
-use crate::domain::scheduling::requirement::Requirement;
-use crate::domain::templates::fleet::Fleet;
+use crate::domain::base::money::Money;
+use crate::domain::plans::view::{Launch, Plan};
+use crate::domain::plans::wording::monthly_change;
+use crate::domain::previews::effect::{CostEffect, Fate, Swap};
+use crate::domain::previews::swaps::price_in;
+use crate::domain::previews::view::CostRange;
 use crate::domain::templates::fleet_node::FleetNode;
+
+/// The least and the most that something may cost, per hour.
+#[derive(Clone, Copy)]
+pub struct PriceRange {
+    pub least: Money,
+    pub most: Money,
+}
+
+impl PriceRange {
+    pub fn exactly(price: Decimal) -> Self {
+        Self {
+            least: price.into(),
+            most: price.into(),
+        }
+    }
+
+    fn after(swap: &Swap) -> Option<Self> {
+        let highest_prices = swap.afterwards().iter().map(|set| set.most_per_hour);
+        Some(Self {
+            least: swap.per_hour_afterwards()?,
+            most: Money::sum_if_known(highest_prices)?,
+        })
+    }
+}
+
+/// What would happen to the affected pools under today's templates too.
+pub struct Anyway {
+    removed_nodes: i64,
+    change_per_hour: Option<Money>,
+}
+
+impl Anyway {
+    /// `plan` is the one without the change, and `launches` are those of it that count.
+    pub fn of(
+        nodes: &[&FleetNode],
+        plan: &Plan,
+        launches: &[&Launch],
+        currency: Option<&str>,
+    ) -> Self {
+        let removed: HashSet<&String> = plan.removed.iter().collect();
+        let mut changes: Vec<_> = launches.iter().map(|new| new.price_per_hour).collect();
+        let mut removed_nodes = 0;
+        for node in nodes {
+            if !node.is_leaving && removed.contains(&node.name) {
+                removed_nodes += 1;
+                let price = price_in(currency, node);
+                changes.push(price.map(|price| Money::from(-price.decimal())));
+            }
+        }
+        Self {
+            removed_nodes,
+            change_per_hour: Money::sum_if_known(changes),
+        }
+    }
+}
+
+/// `doubt` is why the plan's launches mean nothing, if they do not.
+pub fn effect(
+    swaps: &[Swap],
+    anyway: &Anyway,
+    currency: Option<&str>,
+    doubt: Option<&str>,
+) -> CostEffect {
+    let mut cost = CostEffect {
+        currency: currency.map(str::to_owned),
+        ..CostEffect::default()
+    };
+    let mut prices_today = Vec::new();
+    for set in swaps.iter().filter_map(|swap| swap.today.as_ref()) {
+        match set.per_hour {
+            Some(price) => prices_today.push(Some(price)),
+            None => cost.unpriced_nodes += set.nodes,
+        }
+    }
+    let has_only_unpriced = prices_today.is_empty() && cost.unpriced_nodes > 0;
+    if currency.is_some() && !has_only_unpriced {
+        cost.today_per_hour = Money::sum_if_known(prices_today);
+    }
+
+    if let Some(doubt) = doubt {
+        cost.unknown_because = Some(format!("The cost afterwards is unknown. {doubt}"));
+        return cost;
+    }
+    let whole_change = Money::sum_if_known(swaps.iter().map(Swap::change_per_hour));
+    let (Some(currency), Some(whole_change), Some(change_anyway)) =
+        (currency, whole_change, anyway.change_per_hour)
+    else {
+        let why = "The change in cost is unknown, because the price of a node is missing.";
+        cost.unknown_because = Some(why.to_owned());
+        return cost;
+    };
+
+    let change = Money::from(whole_change.decimal() - change_anyway.decimal());
+    cost.summary = Some(monthly_change(change, cost.today_per_hour, currency));
+    cost.change_per_hour = Some(change);
+    cost.afterwards_per_hour = Money::sum_if_known([cost.today_per_hour, Some(whole_change)]);
+    cost.anyway_per_hour = Some(change_anyway);
+    cost.anyway_removed_nodes = anyway.removed_nodes;
+    cost
+}
 
 /// The nodes that one row sums up. Rows are listed in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Group {
     /// The nodes that go, under the name of their capacity type.
     Replaced(&'static str),
+    Added,
     Unchanged,
     All,
 }
 
 impl Group {
-    fn replaced(node: &FleetNode) -> Self {
-        Self::Replaced(
-            node.shape
-                .capacity_type
-                .map_or("replaced", CapacityType::as_str),
-        )
+    fn of(swap: &Swap) -> Self {
+        let capacity_type = swap.today.as_ref().and_then(|set| set.capacity_type);
+        match swap.fate {
+            Fate::Goes | Fate::Unknown => {
+                Self::Replaced(capacity_type.map_or("replaced", CapacityType::as_str))
+            }
+            Fate::Added => Self::Added,
+            Fate::Stays | Fate::CannotMove => Self::Unchanged,
+        }
     }
 
     fn name(self) -> &'static str {
         match self {
             Self::Replaced(name) => name,
+            Self::Added => "added",
             Self::Unchanged => "unchanged",
             Self::All => CostRange::ALL,
         }
@@ -51,112 +153,24 @@ struct RowKey {
     currency: Option<String>,
 }
 
-/// One row for each group of nodes and each currency, with the sums last.
-pub fn estimate(pools: &[AffectedPool], removals: &[Removal], fleet: &Fleet) -> Vec<CostRange> {
-    let reasons: HashMap<_, _> = removals
-        .iter()
-        .map(|removal| (removal.node.id, removal.drift.reason.as_str()))
-        .collect();
-
+/// One row for each group of nodes, with the sums last. Nodes with no price have rows of their own.
+pub fn rows(swaps: &[Swap], currency: Option<&str>) -> Vec<CostRange> {
     let mut rows = BTreeMap::new();
-    for pool in pools {
-        let mut forecast = PoolForecast::new(pool, fleet);
-        for &node in &pool.nodes {
-            let reason = reasons.get(&node.id).copied();
-            let price = node.price.as_ref();
-            let before = price.map(|price| price.amount);
-            let after = price.and_then(|price| forecast.price_after(node, price, reason));
-
-            let node_group = if reason.is_some() {
-                Group::replaced(node)
-            } else {
-                Group::Unchanged
+    for swap in swaps {
+        let nodes = swap.today.as_ref().map_or(0, |set| set.nodes);
+        let before = swap.per_hour_today();
+        for group in [Group::of(swap), Group::All] {
+            let key = RowKey {
+                group,
+                currency: before.and(currency).map(str::to_owned),
             };
-            for group in [node_group, Group::All] {
-                let key = RowKey {
-                    group,
-                    currency: price.map(|price| price.currency.clone()),
-                };
-                let row = rows
-                    .entry(key)
-                    .or_insert_with_key(|key| CostRange::empty(group.name(), key.currency.clone()));
-                row.add(1, before, after);
-            }
+            let row = rows
+                .entry(key)
+                .or_insert_with_key(|key| CostRange::empty(group.name(), key.currency.clone()));
+            row.add(nodes, before, PriceRange::after(swap));
         }
     }
     rows.into_values().collect()
-}
-
-/// Tells what will be paid in place of each node of one pool.
-struct PoolForecast<'a> {
-    is_deleted: bool,
-    /// What the pool may launch, if the change alters its requirements.
-    new_offer: Option<Offer<'a>>,
-    /// Pricing a successor goes through every instance type, so like nodes share the result.
-    successor_prices: HashMap<MachineKey<'a>, Option<PriceRange>>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct MachineKey<'a> {
-    instance_type: Option<&'a str>,
-    capacity_type: Option<CapacityType>,
-    zone: Option<&'a str>,
-}
-
-impl<'a> PoolForecast<'a> {
-    fn new(pool: &AffectedPool, fleet: &'a Fleet) -> Self {
-        let mut new_offer = None;
-        if let Some(after) = pool.after
-            && pool.before.map(Requirement::of_pool) != Some(Requirement::of_pool(after))
-        {
-            new_offer = Some(Offer::of_pool(after, fleet));
-        }
-        Self {
-            is_deleted: pool.is_deleted,
-            new_offer,
-            successor_prices: HashMap::new(),
-        }
-    }
-
-    /// `reason` is why the node goes, or `None` if it stays. The result is `None` if the price
-    /// afterwards is not known.
-    fn price_after(
-        &mut self,
-        node: &'a FleetNode,
-        price: &Amount,
-        reason: Option<&str>,
-    ) -> Option<PriceRange> {
-        let price_now = price.amount.decimal();
-        if self.is_deleted {
-            return Some(PriceRange::exactly(Decimal::ZERO));
-        }
-        match reason {
-            None => Some(PriceRange::exactly(price_now)),
-            Some(reason::FEWER_REPLICAS) => Some(PriceRange::exactly(Decimal::ZERO)),
-            Some(reason::EMPTY) => Some(PriceRange {
-                least: Decimal::ZERO,
-                most: price_now,
-            }),
-            // What consolidation leaves depends on where the pods fit.
-            Some(reason::UNDERUTILIZED) => None,
-            Some(_) => self.successor_price(node, price),
-        }
-    }
-
-    fn successor_price(&mut self, node: &'a FleetNode, price: &Amount) -> Option<PriceRange> {
-        let Some(offer) = &self.new_offer else {
-            return Some(PriceRange::exactly(price.amount.decimal()));
-        };
-        let key = MachineKey {
-            instance_type: node.instance_type.as_deref(),
-            capacity_type: node.shape.capacity_type,
-            zone: node.zone.as_deref(),
-        };
-        *self
-            .successor_prices
-            .entry(key)
-            .or_insert_with(|| offer.successor_price(node, &price.currency))
-    }
 }
 
 impl CostRange {
@@ -176,12 +190,8 @@ impl CostRange {
     /// Adds some nodes, with what they cost together. One unknown amount makes its sum unknown.
     pub(super) fn add(&mut self, nodes: i64, before: Option<Money>, after: Option<PriceRange>) {
         self.nodes = self.nodes.saturating_add(nodes);
-        self.before = sum_if_known(self.before, before.map(Money::decimal));
-        self.least_after = sum_if_known(self.least_after, after.map(|after| after.least));
-        self.most_after = sum_if_known(self.most_after, after.map(|after| after.most));
+        self.before = Money::sum_if_known([self.before, before]);
+        self.least_after = Money::sum_if_known([self.least_after, after.map(|after| after.least)]);
+        self.most_after = Money::sum_if_known([self.most_after, after.map(|after| after.most)]);
     }
-}
-
-fn sum_if_known(sum: Option<Money>, amount: Option<Decimal>) -> Option<Money> {
-    Some(Money::from(sum?.decimal() + amount?))
 }

@@ -41,6 +41,7 @@ impl Fleet {
         let needed = needed_resources(steps);
         for watch in watches {
             let Some(doubt) = watch.doubt(self.now) else {
+                self.has_pod_budgets |= watch.resource == Resource::PodBudgets;
                 continue;
             };
             // Without the pods the nodes can still be counted, only less closely.

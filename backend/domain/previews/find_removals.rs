@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::text::count;
 use crate::domain::previews::pool_edit::PoolEdit;
-use crate::domain::previews::removal::{PacedBy, Removal};
+use crate::domain::previews::removal::{PacedBy, Removal, replacement_order};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::reason;
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
@@ -49,18 +49,6 @@ pub fn find_removals<'a>(steps: &[Step], fleet: &'a Fleet) -> Vec<Removal<'a>> {
 /// The names of the nodes that these steps make Karpenter replace, oldest first.
 pub fn drifted_names(steps: &[Step], fleet: &Fleet) -> Vec<String> {
     replacement_order(&find_removals(steps, fleet))
-}
-
-/// The names of the removals' nodes that Karpenter replaces, oldest first.
-pub(super) fn replacement_order(removals: &[Removal]) -> Vec<String> {
-    let mut nodes = Vec::new();
-    for removal in removals {
-        if removal.is_replacement() {
-            nodes.push(removal.node);
-        }
-    }
-    nodes.sort_by_key(|node| (node.created_at, &node.name));
-    nodes.iter().map(|node| node.name.clone()).collect()
 }
 
 /// A node can go for several reasons. This keeps the most certain one, and among equals the first.
@@ -175,7 +163,7 @@ fn removals_of_edit<'a>(
     }
 
     if kind.is_pool() {
-        let pool_edit = PoolEdit::new(edit, nodes, fleet);
+        let pool_edit = PoolEdit::new(edit, fleet);
         for &node in nodes {
             removals.extend(pool_edit.removals(node));
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rust_decimal::Decimal;
 
 use crate::domain::base::money::{HOURS_PER_MONTH, Money};
-use crate::domain::previews::offer::PriceRange;
+use crate::domain::previews::cost::PriceRange;
 use crate::domain::previews::removal::{PacedBy, Removal};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{CostRange, MachineChange, Machines, PoolImpact, reason};

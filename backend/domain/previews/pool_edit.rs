@@ -6,7 +6,7 @@
 use crate::domain::base::time::Time;
 use crate::domain::previews::removal::{PacedBy, Removal};
 use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZED};
-use crate::domain::previews::widening::Widening;
+use crate::domain::previews::widening::newly_allowed;
 use crate::domain::scheduling::budgets::{self, Budget};
 use crate::domain::scheduling::disruption::{Consolidation, Reach, SettingPaths, lifetime};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
@@ -22,11 +22,12 @@ pub struct PoolEdit<'a> {
     paths: SettingPaths,
     /// The reasons for which the budgets let a node go sooner than they did.
     opened_for: Vec<&'static str>,
-    widening: Widening,
+    /// Whether it allows machines that it did not, which may be cheaper.
+    widens: bool,
 }
 
 impl<'a> PoolEdit<'a> {
-    pub fn new(edit: &'a Edit<'a>, nodes: &[&FleetNode], fleet: &'a Fleet) -> Self {
+    pub fn new(edit: &'a Edit<'a>, fleet: &'a Fleet) -> Self {
         let mut opened_for = Vec::new();
         let budgets_before = Budget::of_pool(edit.before);
         let budgets_after = Budget::of_pool(edit.after);
@@ -41,7 +42,7 @@ impl<'a> PoolEdit<'a> {
             fleet,
             paths: SettingPaths::of_pool(edit.after),
             opened_for,
-            widening: Widening::new(edit, nodes, fleet),
+            widens: !newly_allowed(edit.before, edit.after).is_empty(),
         }
     }
 
@@ -58,10 +59,10 @@ impl<'a> PoolEdit<'a> {
         // Where the pods cannot be seen, a node may be either empty or in use.
         let may_be_empty = node.pods == 0 || self.fleet.pods_are_unknown;
         let may_be_in_use = node.pods > 0 || self.fleet.pods_are_unknown;
-        if may_be_empty && let Some(drift) = self.consolidation(node, EMPTY) {
+        if may_be_empty && let Some(drift) = self.consolidation(EMPTY) {
             removals.push(budgeted(node, drift, EMPTY));
         }
-        if may_be_in_use && let Some(drift) = self.consolidation(node, UNDERUTILIZED) {
+        if may_be_in_use && let Some(drift) = self.consolidation(UNDERUTILIZED) {
             removals.push(budgeted(node, drift, UNDERUTILIZED));
         }
         removals
@@ -105,9 +106,9 @@ impl<'a> PoolEdit<'a> {
         Some(drift)
     }
 
-    /// The node's consolidation for a reason, `EMPTY` or `UNDERUTILIZED`, if the edit gives
+    /// A node's consolidation for a reason, `EMPTY` or `UNDERUTILIZED`, if the edit gives
     /// Karpenter a new chance at it. Whether Karpenter takes the chance is not known.
-    fn consolidation(&self, node: &FleetNode, reason: &'static str) -> Option<Drift> {
+    fn consolidation(&self, reason: &'static str) -> Option<Drift> {
         let is_in_use = reason == UNDERUTILIZED;
         let after = Consolidation::of_pool(self.edit.after)?;
         if is_in_use && after.reach == Reach::EmptyNodes {
@@ -140,7 +141,7 @@ impl<'a> PoolEdit<'a> {
             let detail = format!("Lets consolidation remove {nodes}");
             return Some(Drift::new(reason, BUDGETS_PATH, Likelihood::May, detail));
         }
-        if is_in_use && self.widening.may_be_cheaper_than(node) {
+        if is_in_use && self.widens {
             let detail =
                 "Allows machines that may be cheaper, to which consolidation can move the pods";
             return Some(Drift::new(

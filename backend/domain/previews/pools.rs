@@ -5,27 +5,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::domain::base::ids::NodeId;
+use crate::domain::previews::allowed::Allowed;
 use crate::domain::previews::blockers::Blockers;
-use crate::domain::previews::offer::Offer;
 use crate::domain::previews::pace::{self, RemovalQueue};
+use crate::domain::previews::planning::{Plans, Side};
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Fit, PoolImpact, reason};
 use crate::domain::scheduling::budgets::{self, Budget, Window};
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::fleet_node::FleetNode;
+use crate::domain::templates::kinds::karpenter::class_reference::class_of;
 
 /// A schedule that fires every few minutes has thousands of windows. A preview lists this many.
 const MOST_WINDOWS: usize = 400;
 
-/// A pool that is in the change, or whose nodes have a class that is.
+/// A pool that is in the change, or that has a class that is.
 pub struct AffectedPool<'a> {
-    name: &'a str,
+    pub name: &'a str,
     /// Its manifest now, or `None` if the cluster is not known to have one.
     pub before: Option<&'a Value>,
     /// Its manifest after the change, or `None` if that is not known or the pool is deleted.
     pub after: Option<&'a Value>,
-    pub is_deleted: bool,
+    is_deleted: bool,
     pub nodes: Vec<&'a FleetNode>,
 }
 
@@ -39,6 +41,17 @@ impl<'a> AffectedPool<'a> {
         for step in steps {
             if step.is_pool() {
                 names.insert(&step.name);
+            }
+        }
+        for pool in fleet.pools() {
+            let Some(class) = class_of(&pool.manifest) else {
+                continue;
+            };
+            if steps
+                .iter()
+                .any(|step| step.kind == class.kind && step.name == class.name)
+            {
+                names.insert(pool.name());
             }
         }
         names
@@ -115,6 +128,7 @@ impl<'a> AffectedPool<'a> {
         queues: &[RemovalQueue],
         blockers: &Blockers,
         fleet: &Fleet,
+        plans: Option<&Plans>,
     ) -> PoolImpact {
         let ignores_budgets =
             !queues.is_empty() && queues.iter().all(|queue| queue.budget_reason.is_none());
@@ -140,13 +154,13 @@ impl<'a> AffectedPool<'a> {
             starts_at: queues.iter().filter_map(RemovalQueue::starts_at).min(),
             estimated_seconds,
             windows,
-            types_before: self.before.map(|manifest| self.fit(manifest, fleet)),
-            types_after: self.after.map(|manifest| self.fit(manifest, fleet)),
+            types_before: plans.and_then(|plans| self.fit(&plans.without_change)),
+            types_after: plans.and_then(|plans| self.fit(&plans.with_change)),
         }
     }
 
-    fn fit(&self, manifest: &Value, fleet: &Fleet) -> Fit {
-        Offer::of_pool(manifest, fleet).into_fit(&self.nodes)
+    fn fit(&self, side: &Side) -> Option<Fit> {
+        Allowed::in_pool(self.name, side).map(Allowed::into_fit)
     }
 
     /// Its budgets after the change. A pool whose manifest is not known gets Karpenter's default.

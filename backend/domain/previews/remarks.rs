@@ -7,6 +7,8 @@ use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::count;
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::manifests::changed_paths;
+use crate::domain::plans::gate::Gate;
+use crate::domain::previews::effect::Effect;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Conflict, Impact};
@@ -155,20 +157,32 @@ pub fn give_reason_once(notes: &mut Vec<Invalid>, reason: &str) {
     }
 }
 
-/// One sentence for each thing that could keep Karpenter's nodes from going, and was not checked.
-pub(super) fn not_checked(removals: &[Removal], fleet: &Fleet) -> Vec<String> {
+/// One sentence for each thing that could keep Karpenter's nodes from going, or their pods from
+/// starting again, and was not checked.
+pub(super) fn not_checked(
+    removals: &[Removal],
+    fleet: &Fleet,
+    effect: Option<&Effect>,
+) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if let Some(effect) = effect
+        && !effect.new_architectures.is_empty()
+    {
+        let architectures = effect.new_architectures.join(" and ");
+        sentences.push(format!(
+            "Container images were not checked. Make sure that the workloads have {architectures} \
+             builds."
+        ));
+    }
     if !removals.iter().any(Removal::is_by_karpenter) {
-        return Vec::new();
+        return sentences;
     }
 
-    let if_they_do_not_fit = if removals.iter().any(Removal::is_budgeted) {
-        "Karpenter keeps a node whose pods fit nowhere else."
-    } else {
-        "These nodes go even if they do not."
-    };
-    let mut sentences = vec![format!(
-        "Whether the pods fit elsewhere was not checked. {if_they_do_not_fit}"
-    )];
+    if let Some(why) = effect.and_then(|effect| effect.why_unchecked(Gate::Unschedulable)) {
+        sentences.push(format!(
+            "Whether the pods fit elsewhere was not checked. {why}"
+        ));
+    }
 
     if fleet.guards.is_none() {
         sentences.push("Whether a PodDisruptionBudget blocks a node was not checked.".to_owned());

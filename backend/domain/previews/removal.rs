@@ -48,6 +48,23 @@ impl Removal<'_> {
         )
     }
 
+    /// Whether the node goes whether or not its pods fit elsewhere.
+    pub fn is_deletion(&self) -> bool {
+        matches!(self.paced_by, PacedBy::Nothing)
+    }
+
+    pub fn is_consolidation(&self) -> bool {
+        matches!(
+            self.budget_reason(),
+            Some(reason::EMPTY | reason::UNDERUTILIZED)
+        )
+    }
+
+    /// Whether the node may go only because its pool allows machines that it did not.
+    pub fn is_by_widening(&self) -> bool {
+        self.is_consolidation() && self.drift.field.ends_with(".requirements")
+    }
+
     pub fn is_by_karpenter(&self) -> bool {
         !matches!(self.paced_by, PacedBy::Tool(_))
     }
@@ -61,4 +78,16 @@ impl Removal<'_> {
             PacedBy::Tool(_) => false,
         }
     }
+}
+
+/// The names of the removals' nodes that Karpenter replaces, oldest first.
+pub fn replacement_order(removals: &[Removal]) -> Vec<String> {
+    let mut nodes = Vec::new();
+    for removal in removals {
+        if removal.is_replacement() {
+            nodes.push(removal.node);
+        }
+    }
+    nodes.sort_by_key(|node| (node.created_at, &node.name));
+    nodes.iter().map(|node| node.name.clone()).collect()
 }

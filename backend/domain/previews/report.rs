@@ -1,9 +1,9 @@
 //! Writes a preview for a terminal, or as Markdown for a pull request.
 
-use url::Url;
-
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::{clean, count};
+use crate::domain::plans::wording::per_month;
+use crate::domain::previews::effect::{Fate, NodeSet, Swap};
 use crate::domain::previews::view::{CostRange, Impact, Preview};
 
 /// A pull request's comment has a limited length.
@@ -23,7 +23,7 @@ struct Section {
     lines: Vec<String>,
 }
 
-pub fn write(preview: &Preview, link: &Url, markup: Markup) -> String {
+pub fn write(preview: &Preview, markup: Markup) -> String {
     let cluster = markup.escape(&preview.cluster);
     let headline = markup.escape(&preview.headline());
     let mut paragraphs = vec![markup.heading(2, &format!("{cluster}: {headline}"))];
@@ -45,7 +45,7 @@ pub fn write(preview: &Preview, link: &Url, markup: Markup) -> String {
             paragraphs.push(markup.diff(diff));
         }
     }
-    format!("{}\n\n{link}\n", paragraphs.join("\n\n"))
+    format!("{}\n", paragraphs.join("\n\n"))
 }
 
 impl Markup {
@@ -97,11 +97,17 @@ fn sections(preview: &Preview) -> Vec<Section> {
         .iter()
         .filter_map(|object| object.command.clone());
     let mut notes = impact.remarks.clone();
+    if let Some(effect) = &impact.effect {
+        notes.extend(effect.about_waiting_pods());
+    }
     notes.extend(finding_lines(&preview.notes));
 
     vec![
         section("Errors", finding_lines(&preview.errors)),
         section("Why it is unknown", impact.unknown_because.clone()),
+        section("Problems", problem_lines(impact)),
+        section("Cost", cost_lines(impact)),
+        section("Before and after", swap_lines(impact)),
         section("Changes", change_lines(impact)),
         section("Pace", pace_lines(impact)),
         section("Blockers", blocker_lines(impact)),
@@ -109,7 +115,6 @@ fn sections(preview: &Preview) -> Vec<Section> {
         section("Conflicts", conflict_lines(impact)),
         section("Instance types", instance_type_lines(impact)),
         section("Machines", machines.collect()),
-        section("Cost", cost_lines(impact)),
         section("Nodes", node_lines(impact)),
         section("To put it into effect", commands.collect()),
         section("Warnings", finding_lines(&preview.warnings)),
@@ -119,6 +124,45 @@ fn sections(preview: &Preview) -> Vec<Section> {
 
 fn finding_lines(findings: &[Invalid]) -> Vec<String> {
     findings.iter().map(Invalid::to_string).collect()
+}
+
+fn problem_lines(impact: &Impact) -> Vec<String> {
+    let mut lines = Vec::new();
+    for problem in &impact.problems {
+        // Backticks would be escaped with all else that comes from the cluster.
+        let detail = problem.detail.replace('`', "");
+        lines.push(format!("{}. {detail}", problem.summary));
+    }
+    lines
+}
+
+fn swap_lines(impact: &Impact) -> Vec<String> {
+    let swaps = impact.effect.iter().flat_map(|effect| &effect.swaps);
+    swaps.filter_map(swap_line).take(MOST_NODES).collect()
+}
+
+/// Nodes of which nothing is expected get no line.
+fn swap_line(swap: &Swap) -> Option<String> {
+    let today = describe_sets(swap.today.as_slice());
+    let launched = describe_sets(&swap.launched);
+    match swap.fate {
+        Fate::Goes if swap.launched.is_empty() => Some(format!("{today}: not replaced")),
+        Fate::Goes => Some(format!("{today}: replaced by {launched}")),
+        Fate::CannotMove => Some(format!("{today}: cannot move")),
+        Fate::Added => Some(format!("{launched}: added")),
+        Fate::Stays | Fate::Unknown => None,
+    }
+}
+
+fn describe_sets(sets: &[NodeSet]) -> String {
+    let mut parts = Vec::new();
+    for set in sets {
+        let mut words = vec![format!("{} ×", set.nodes)];
+        words.extend(set.capacity_type.map(|bought| bought.to_string()));
+        words.push(set.instance_type.as_deref().unwrap_or("node").to_owned());
+        parts.push(format!("{} in {}", words.join(" "), set.pool));
+    }
+    parts.join(", ")
 }
 
 fn change_lines(impact: &Impact) -> Vec<String> {
@@ -201,6 +245,11 @@ fn instance_type_lines(impact: &Impact) -> Vec<String> {
 
 /// Only the totals are listed, not each group of nodes.
 fn cost_lines(impact: &Impact) -> Vec<String> {
+    if let Some(effect) = &impact.effect {
+        let mut lines = Vec::from_iter(effect.cost.summary.clone());
+        lines.extend(effect.cost.explanation());
+        return lines;
+    }
     let totals = impact.cost.iter().filter(|row| row.group == CostRange::ALL);
     totals.map(cost_line).collect()
 }
@@ -211,19 +260,31 @@ fn cost_line(row: &CostRange) -> String {
         return format!("{nodes} without a price");
     };
     let after = match row.least_after.zip(row.most_after) {
-        Some((least, most)) if least == most => least.to_string(),
-        Some((least, most)) => format!("{least} to {most}"),
+        Some((least, most)) if least == most => per_month(least, currency),
+        Some((least, most)) => {
+            format!(
+                "{} to {}",
+                per_month(least, currency),
+                per_month(most, currency)
+            )
+        }
         None => "unknown".to_owned(),
     };
-    format!("{nodes}: {before} {currency} an hour now, {after} afterwards")
+    let before = per_month(before, currency);
+    format!("{nodes}: {before} a month now, {after} afterwards")
 }
 
 fn node_lines(impact: &Impact) -> Vec<String> {
     let mut lines = Vec::new();
     for node in impact.replaced.iter().take(MOST_NODES) {
+        let outlook = if node.fate == Some(Fate::CannotMove) {
+            "cannot move"
+        } else {
+            node.certainty.as_str()
+        };
         lines.push(format!(
-            "{}: {}, {}, {}",
-            node.name, node.certainty, node.reason, node.field
+            "{}: {outlook}, {}, {}",
+            node.name, node.reason, node.field
         ));
     }
     if impact.replaced.len() > MOST_NODES {

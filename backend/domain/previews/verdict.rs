@@ -1,8 +1,10 @@
-//! Sums up a preview: its headline, whether it stays within a limit on replaced nodes, and whether
-//! it still holds when someone comes to apply it.
+//! Sums up a preview: its headline, whether it stays within a limit on replaced nodes and passes
+//! its gates, and whether it still holds when someone comes to apply it.
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::count;
+use crate::domain::plans::gate::Gate;
+use crate::domain::previews::effect::Effect;
 use crate::domain::previews::view::{Action, Change, Impact, Preview, Replaced, reason};
 use crate::domain::templates::drift::Likelihood;
 
@@ -11,7 +13,7 @@ const WILL_FAIL: &str = "Will fail: ";
 
 /// The answer to the question whether a change removes at most so many nodes.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Gate {
+pub enum LimitCheck {
     Passed,
     TooMany,
     /// The cluster's nodes are not known well enough to count them.
@@ -68,17 +70,31 @@ impl Impact {
     }
 
     /// Checks that at most `most_nodes` nodes will or may go.
-    pub fn gate(&self, most_nodes: usize) -> Gate {
+    pub fn check_limit(&self, most_nodes: usize) -> LimitCheck {
         if self.is_unknown() {
-            Gate::Unknown
+            LimitCheck::Unknown
         } else if self.replaced.len() > most_nodes {
-            Gate::TooMany
+            LimitCheck::TooMany
         } else {
-            Gate::Passed
+            LimitCheck::Passed
         }
     }
 
-    /// The gist in one line, such as "Replaces 2 of 5 nodes, at most 1 at a time".
+    /// Why it is not known whether the change passes a gate, or `None` if that is known.
+    pub fn why_unchecked(&self, gate: Gate) -> Option<String> {
+        let effect = self.effect.as_ref()?;
+        if self.is_unknown() {
+            return Some(self.unknown_because.join(" "));
+        }
+        effect.why_unchecked(gate).map(str::to_owned)
+    }
+
+    /// How many pods fit nowhere because of the change.
+    pub fn stranded_pods(&self) -> u32 {
+        self.effect.as_ref().map_or(0, Effect::stranded_pods)
+    }
+
+    /// The gist in one line: the worst thing, or else the nodes that go and the change in cost.
     pub fn headline(&self) -> String {
         let failing = self
             .changes()
@@ -89,6 +105,20 @@ impl Impact {
         if self.is_unknown() {
             return "It is unknown how many nodes this replaces".to_owned();
         }
+        if let Some(worst) = self.problems.first() {
+            return worst.summary.clone();
+        }
+
+        let nodes = self.about_nodes();
+        let effect = self.effect.as_ref();
+        match effect.and_then(|effect| effect.cost.summary_of_change()) {
+            Some(cost) => format!("{nodes}: {cost}"),
+            None => nodes,
+        }
+    }
+
+    /// Which nodes go and how fast, such as "Replaces 2 of 5 nodes, at most 1 at a time".
+    fn about_nodes(&self) -> String {
         if self
             .objects
             .iter()
@@ -154,6 +184,12 @@ impl Impact {
     pub fn outdated_by(&self, now: &Self) -> Option<String> {
         if now.is_unknown() && !self.is_unknown() {
             return Some("it is no longer known which nodes the cluster has".to_owned());
+        }
+
+        for problem in &now.problems {
+            if !self.problems.iter().any(|old| old.gate == problem.gate) {
+                return Some(format!("there is a new problem. {}", problem.summary));
+            }
         }
 
         for pool in &now.pools {

@@ -14,6 +14,11 @@ use crate::domain::base::ids::{ClusterId, NodeId, PreviewId, TemplateId};
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::money::Money;
 use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::plans::gate::PlanProblem;
+use crate::domain::plans::view::Plan;
+use crate::domain::plans::wording::without_kind;
+use crate::domain::previews::accuracy_view::Accuracy;
+use crate::domain::previews::effect::{Effect, Fate};
 use crate::domain::scheduling::budgets::Window;
 use crate::domain::templates::drift::Likelihood;
 use crate::domain::templates::resolved::Resolved;
@@ -45,6 +50,7 @@ vocabulary! {
 vocabulary! {
     /// What holds nodes back.
     BlockerKind {
+        NoRoom = "no-room", "No room";
         PodDisruptionBudget = "pod-disruption-budget", "PodDisruptionBudget";
         DoNotDisrupt = "do-not-disrupt", "do-not-disrupt";
     }
@@ -63,6 +69,10 @@ vocabulary! {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Preview {
     pub id: PreviewId,
+    /// The first line: the worst of `problems`, or else how many nodes go and what that costs.
+    #[serde(default)]
+    #[schema(required = true, example = "20 pods of shop/cart would fit no pool")]
+    pub summary: String,
     /// The cluster's name.
     pub cluster: String,
     pub cluster_id: ClusterId,
@@ -93,6 +103,11 @@ pub struct Preview {
     pub impact: Impact,
     /// Null until someone tries to apply it.
     pub outcome: Option<Outcome>,
+    /// How the plan compares with what followed. Null until it is applied, and if it predicted
+    /// nothing.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub accuracy: Option<Accuracy>,
 }
 
 /// What a change will do to the nodes.
@@ -106,7 +121,20 @@ pub struct Impact {
     #[serde(default)]
     #[schema(required = true)]
     pub unknown_because: Vec<String>,
-    /// What else could keep the nodes from going.
+    /// What the change would break, worst first. What is wrong without it too is left out.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub problems: Vec<PlanProblem>,
+    /// All that Karpenter would do after the change, once no blocker holds a node any longer. Null
+    /// if no Karpenter pool is concerned.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub plan: Option<Plan>,
+    /// The part of `plan` that is the change's doing. Null if `plan` is.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub effect: Option<Effect>,
+    /// What else could keep the nodes from going, or their pods from starting again.
     #[serde(default)]
     #[schema(required = true)]
     pub not_checked: Vec<String>,
@@ -118,7 +146,7 @@ pub struct Impact {
     pub blockers: Vec<Blocker>,
     /// Changed fields that another manager owns. Applying them needs `force`.
     pub conflicts: Vec<Conflict>,
-    /// Compute cost per hour, with each replaced node followed by one of its size.
+    /// The machines' cost per hour, today and as the plan leaves them.
     pub cost: Vec<CostRange>,
     /// For a file that counts its machines: each group before and after.
     pub machines: Vec<MachineChange>,
@@ -249,6 +277,10 @@ pub struct Replaced {
     #[serde(default)]
     #[schema(required = true)]
     pub held_by_budget: bool,
+    /// What the planner expects of it. Null without a plan.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub fate: Option<Fate>,
 }
 
 /// The pace in one pool, and what it may launch.
@@ -315,7 +347,7 @@ pub struct Fit {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Blocker {
     pub kind: BlockerKind,
-    /// `namespace/name` of a budget or pod, or a node's name.
+    /// `namespace/name` of a budget or pod, a workload, or a node's name.
     pub name: String,
     pub detail: String,
     pub node_ids: Vec<NodeId>,
@@ -326,6 +358,13 @@ impl Blocker {
     pub fn in_words(&self) -> String {
         let is_pod = self.name.contains('/');
         match self.kind {
+            BlockerKind::NoRoom if is_pod => {
+                format!(
+                    "the pods of {}, which fit nowhere else",
+                    without_kind(&self.name)
+                )
+            }
+            BlockerKind::NoRoom => "its pods, which fit nowhere else".to_owned(),
             BlockerKind::PodDisruptionBudget => format!("the PodDisruptionBudget {}", self.name),
             BlockerKind::DoNotDisrupt if is_pod => {
                 format!("do-not-disrupt on the pod {}", self.name)
@@ -350,13 +389,15 @@ pub struct Conflict {
 /// The cost of a group of nodes. Nodes without a price are in rows with no currency.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CostRange {
-    /// The capacity type of replaced nodes, `unchanged`, or `all`.
+    /// The capacity type of replaced nodes, `added`, `unchanged`, or `all`.
     pub group: String,
+    /// How many there are today. For a file, it is how many there are afterwards.
     pub nodes: i64,
     pub currency: Option<String>,
     pub before: Option<Money>,
     /// Null if a node has no successor of a known price.
     pub least_after: Option<Money>,
+    /// The cost if the cloud takes the dearest type that each spot launch offers it.
     pub most_after: Option<Money>,
 }
 

@@ -1,121 +1,134 @@
-//! Tells whether an edit of a pool's requirements allows machines that may be cheaper than its
-//! nodes.
+//! Tells whether an edit of a pool's requirements allows new machines, and which nodes that leaves
+//! alone.
 //!
-//! Such an edit drifts no node. But consolidation may then move the pods to the cheaper machines,
-//! so a preview counts the nodes as ones that may go. Whatever has no known price may be cheaper.
+//! Such an edit drifts no node. But consolidation may then move the pods to cheaper machines, so a
+//! preview counts every node that runs pods as one that may go, unless the plan clears it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::Value;
 
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::money::Amount;
-use crate::domain::previews::offer::{Offer, TypeLabels, is_type_label};
+use crate::domain::base::ids::NodeId;
+use crate::domain::base::money::Money;
+use crate::domain::kubernetes::selector::Labels;
+use crate::domain::previews::allowed::{Allowed, CAPACITY_TYPE_LABEL};
+use crate::domain::previews::planning::Plans;
+use crate::domain::previews::removal::Removal;
+use crate::domain::previews::swaps::price_in;
 use crate::domain::scheduling::requirement::Requirement;
-use crate::domain::templates::drift::Edit;
-use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::fleet_node::FleetNode;
+
+/// The ids of the nodes that only a widening would make go, and that it is known to leave alone.
+/// That is so if nothing new is cheaper than the node, or if the plan does not remove it because of
+/// the change.
+pub fn spared_nodes(removals: &[Removal], plans: &Plans, is_doubtful: bool) -> HashSet<NodeId> {
+    let plan = &plans.with_change.plan;
+    let removed: HashSet<&String> = plan.removed.iter().collect();
+    let removed_anyway: HashSet<&String> = plans.without_change.plan.removed.iter().collect();
+
+    let mut prices_by_pool = HashMap::new();
+    let mut spared = HashSet::new();
+    for removal in removals.iter().filter(|removal| removal.is_by_widening()) {
+        let node = removal.node;
+        let Some(pool) = &node.pool else {
+            continue;
+        };
+        let new_prices = prices_by_pool
+            .entry(pool)
+            .or_insert_with(|| new_prices(pool, plans));
+        // Whatever has no known price may be cheaper.
+        let Some(new_prices) = new_prices else {
+            continue;
+        };
+
+        let is_cheapest = match (new_prices.first(), price_in(plan.currency.as_deref(), node)) {
+            (None, _) => true,
+            (Some(cheapest), Some(price)) => price <= *cheapest,
+            (Some(_), None) => false,
+        };
+        let is_planned = !is_doubtful && plans.task.consolidate.contains(pool);
+        let goes_by_change = removed.contains(&node.name) && !removed_anyway.contains(&node.name);
+        if is_cheapest || (is_planned && !goes_by_change) {
+            spared.insert(node.id);
+        }
+    }
+    spared
+}
+
+/// The prices of the machines that a pool newly allows, or `None` if one of them is not known.
+fn new_prices(pool: &str, plans: &Plans) -> Option<BTreeSet<Money>> {
+    let before = Allowed::in_pool(pool, &plans.without_change)?;
+    let after = Allowed::in_pool(pool, &plans.with_change)?;
+    let known = &after.pool.types.types;
+    if known.is_empty() {
+        return None;
+    }
+    for new in newly_allowed(&before.pool.manifest, &after.pool.manifest) {
+        let has_it = |labels: &Labels| labels.get(&new.key) == Some(&new.value);
+        let is_known = known.iter().any(|machine| has_it(&machine.labels));
+        if new.key != CAPACITY_TYPE_LABEL && !is_known {
+            return None;
+        }
+    }
+
+    let old_types: HashSet<&String> = before.types.iter().map(|old| &old.name).collect();
+    let mut prices = BTreeSet::new();
+    for machine in &after.types {
+        let is_new_type = !old_types.contains(&machine.name);
+        for offering in &machine.offerings {
+            if after.buys(offering) && (is_new_type || !before.buys(offering)) {
+                prices.insert(offering.price.paid?);
+            }
+        }
+    }
+    Some(prices)
+}
+
+/// A value of a label that a pool did not allow, and now does.
+pub struct NewValue {
+    key: String,
+    value: String,
+}
 
 /// Stands for all the values of a label that no requirement lists.
 const ANY_OTHER_VALUE: &str = "any value that no requirement lists";
 
-/// What an edit of a pool's requirements newly allows.
-#[derive(Default)]
-pub struct Widening {
-    allows_spot: bool,
-    /// Whether it allows an instance type whose price is not known.
-    allows_unpriced: bool,
-    /// The lowest known price among the machines that it allows.
-    cheapest: Option<Amount>,
-}
-
-impl Widening {
-    pub fn new(edit: &Edit, nodes: &[&FleetNode], fleet: &Fleet) -> Self {
-        let old_requirements = Requirement::of_pool(edit.before);
-        let new_requirements = Requirement::of_pool(edit.after);
-        if old_requirements == new_requirements {
-            return Self::default();
-        }
-        let mut allows_unpriced = allows_unknown_type(&old_requirements, &new_requirements, fleet);
-
-        let before = Offer::of_pool(edit.before, fleet);
-        let after = Offer::of_pool(edit.after, fleet);
-        let example = nodes.iter().find(|node| node.shape.region.is_some());
-        let mut new_prices = Vec::new();
-        for &capacity_type in &after.capacity_types {
-            let is_new_capacity_type = !before.capacity_types.contains(&capacity_type);
-            for instance_type in &after.types {
-                let is_new_type = !before.types.contains(instance_type);
-                if !is_new_capacity_type && !is_new_type {
-                    continue;
-                }
-                let price =
-                    example.and_then(|node| after.price(&node.shape, instance_type, capacity_type));
-                match price {
-                    Some(price) => new_prices.push(price),
-                    None if is_new_type => allows_unpriced = true,
-                    None => {}
-                }
-            }
-        }
-
-        let had_spot = before.capacity_types.contains(&CapacityType::Spot);
-        let has_spot = after.capacity_types.contains(&CapacityType::Spot);
-        Self {
-            allows_spot: has_spot && !had_spot,
-            allows_unpriced,
-            cheapest: new_prices.into_iter().min_by_key(|price| price.amount),
-        }
-    }
-
-    /// Whether some machine that is newly allowed may cost less than this node.
-    pub fn may_be_cheaper_than(&self, node: &FleetNode) -> bool {
-        if self.allows_unpriced {
-            return true;
-        }
-        if self.allows_spot && node.shape.capacity_type != Some(CapacityType::Spot) {
-            return true;
-        }
-        let Some(cheapest) = &self.cheapest else {
-            return false;
-        };
-        match &node.price {
-            Some(price) if price.currency == cheapest.currency => cheapest.amount < price.amount,
-            // A node whose price cannot be compared may be the dearer one.
-            _ => true,
-        }
-    }
-}
-
-/// Whether the requirements newly allow a family, size or other trait that no known type has.
-fn allows_unknown_type(before: &[Requirement], after: &[Requirement], fleet: &Fleet) -> bool {
-    let known_types: Vec<_> = fleet.types.iter().map(TypeLabels::new).collect();
+/// What a pool newly allows that bears on the price: spot, or a family, size or other trait.
+pub fn newly_allowed(pool_before: &Value, pool_after: &Value) -> Vec<NewValue> {
+    let before = Requirement::of_pool(pool_before);
+    let after = Requirement::of_pool(pool_after);
 
     // Only a trait that was limited can be newly allowed.
     let limited_keys: BTreeSet<_> = before.iter().map(|requirement| &requirement.key).collect();
+    let mut new_values = Vec::new();
     for key in limited_keys {
-        if !is_type_label(key) && !key.ends_with("/arch") {
-            continue;
-        }
-
-        let mut values_to_try = BTreeSet::from([ANY_OTHER_VALUE.to_owned()]);
-        for requirement in before.iter().chain(after) {
-            if requirement.key == *key {
-                values_to_try.extend(requirement.boundary_values());
-            }
-        }
-        for value in values_to_try {
-            let is_newly_allowed = allows(after, key, &value) && !allows(before, key, &value);
-            if is_newly_allowed && !known_types.iter().any(|labels| labels.has(key, &value)) {
-                return true;
+        for value in values_to_try(key, before.iter().chain(&after)) {
+            if Requirement::all_admit(&after, key, &value)
+                && !Requirement::all_admit(&before, key, &value)
+            {
+                let key = key.clone();
+                new_values.push(NewValue { key, value });
             }
         }
     }
-    false
+    new_values
 }
 
-/// Whether all the requirements on one label allow a value.
-fn allows(requirements: &[Requirement], key: &str, value: &str) -> bool {
-    requirements
-        .iter()
-        .filter(|requirement| requirement.key == key)
-        .all(|requirement| requirement.admits(Some(value)))
+fn values_to_try<'a>(
+    key: &str,
+    requirements: impl Iterator<Item = &'a Requirement>,
+) -> BTreeSet<String> {
+    if key == CAPACITY_TYPE_LABEL {
+        return BTreeSet::from([CapacityType::Spot.to_string()]);
+    }
+    let is_of_type = key.contains("/instance-") || key.contains("/sku-") || key.ends_with("/arch");
+    if !is_of_type {
+        return BTreeSet::new();
+    }
+
+    let mut values = BTreeSet::from([ANY_OTHER_VALUE.to_owned()]);
+    for requirement in requirements.filter(|requirement| requirement.key == key) {
+        values.extend(requirement.boundary_values());
+    }
+    values
 }

@@ -94,13 +94,14 @@ impl Requirement {
         }
     }
 
+    /// Whether all the requirements on one label admit a value.
+    pub fn all_admit(requirements: &[Self], key: &str, value: &str) -> bool {
+        let mut of_key = requirements.iter().filter(|other| other.key == key);
+        of_key.all(|requirement| requirement.admits(Some(value)))
+    }
+
     /// The values that either list of requirements names, and that only the first list admits.
     pub fn dropped_values(before: &[Self], after: &[Self]) -> Vec<String> {
-        let all_admit = |requirements: &[Self], key: &str, value: &str| {
-            let mut of_key = requirements.iter().filter(|other| other.key == key);
-            of_key.all(|requirement| requirement.admits(Some(value)))
-        };
-
         let mut named = Vec::new();
         for requirement in before.iter().chain(after) {
             if matches!(requirement.operator.as_str(), "In" | "NotIn") {
@@ -111,7 +112,8 @@ impl Requirement {
 
         let mut dropped = Vec::new();
         for (key, value) in named.into_iter().take(MOST_COMPARED_VALUES) {
-            let is_dropped = all_admit(before, key, value) && !all_admit(after, key, value);
+            let is_dropped =
+                Self::all_admit(before, key, value) && !Self::all_admit(after, key, value);
             if is_dropped && !dropped.contains(value) {
                 dropped.push(value.clone());
             }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::domain::access::scope::Scope;
+use crate::domain::previews::accuracy_view::TrackRecord;
 use crate::domain::previews::view::Preview;
 use crate::http::shared::auth::{Editor, Viewer};
 use crate::http::shared::extract::{JsonBody, Segment};
@@ -23,7 +24,9 @@ pub fn routes() -> Routes {
         .routes(documented!(create_preview))
         .routes(documented!(get_preview))
         .routes(documented!(export_preview))
+        .routes(documented!(get_preview_markdown))
         .routes(documented!(apply_preview))
+        .routes(documented!(get_track_record))
 }
 
 /// Preview a change
@@ -64,7 +67,7 @@ async fn create_preview(
     params(("id" = String, Path, description = "Its id.")),
     responses((
         status = 200,
-        description = "The preview as it was made, with its outcome.",
+        description = "The preview as it was made, with its outcome and its accuracy.",
         body = Preview,
     )),
 )]
@@ -97,6 +100,49 @@ async fn export_preview(
 ) -> Result<Response> {
     let file = app.previews.export(&scope, &id).await?;
     Ok(as_attachment(file))
+}
+
+/// Get a preview as Markdown
+///
+/// It has only what a viewer sees, whatever the caller's role.
+#[utoipa::path(
+    get,
+    path = "/previews/{id}/markdown",
+    tag = "Templates",
+    params(("id" = String, Path, description = "Its id.")),
+    responses((
+        status = 200,
+        description = "A comment for a pull request.",
+        body = String,
+        content_type = "text/plain",
+    )),
+)]
+async fn get_preview_markdown(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<String> {
+    app.previews.markdown(&scope, &id).await
+}
+
+/// See how accurate a template's previews were
+///
+/// The five latest applied previews that predicted a launch or a removal are each compared with
+/// what followed. For a pool, that includes the previews of its class.
+#[utoipa::path(
+    get,
+    path = "/templates/{id}/accuracy",
+    tag = "Templates",
+    params(("id" = String, Path, description = "The template's id.")),
+    responses((status = 200, description = "Predicted against actual.", body = TrackRecord)),
+)]
+async fn get_track_record(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<Json<TrackRecord>> {
+    let record = app.previews.track_record(&scope, &id).await?;
+    Ok(Json(record))
 }
 
 /// How to apply a preview.

@@ -9,14 +9,17 @@ use serde::Deserialize;
 
 use crate::domain::access::actor::Actor;
 use crate::domain::access::scope::Scope;
-use crate::domain::previews::view::{
-    Action, CostRange, DryRun, ObjectChange, Preview, Replaced, reason,
-};
+use crate::domain::base::invalid::Invalid;
+use crate::domain::plans::wording;
+use crate::domain::previews::accuracy_view::PoolRecord;
+use crate::domain::previews::effect::Fate;
+use crate::domain::previews::view::{Action, CostRange, DryRun, ObjectChange, Preview, Replaced};
 use crate::domain::templates::drift::Likelihood;
 use crate::domain::templates::view::Forecast;
 use crate::domain::templates::visibility::text::is_incomplete;
-use crate::http::previews::cost_text;
 use crate::http::previews::node_chart::{NodeChart, NodeState};
+use crate::http::previews::swap_table::SwapTable;
+use crate::http::previews::{checks, cost_text};
 use crate::http::shared::auth::{Editor, Viewer};
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
@@ -49,6 +52,8 @@ struct PreviewPage {
     /// Why this user cannot apply the preview.
     apply_refusal: Option<String>,
     forecast: Option<Forecast>,
+    /// How well the planner has done in the preview's pools.
+    records: Vec<PoolRecord>,
     /// Whether the download lacks parts that are hidden from this user.
     is_incomplete: bool,
 }
@@ -98,7 +103,7 @@ impl PreviewPage {
 
     fn tone(&self) -> &'static str {
         let impact = &self.preview.impact;
-        if !self.preview.valid {
+        if !self.preview.valid || !impact.problems.is_empty() {
             "bad"
         } else if impact.is_unknown() || !impact.replaced.is_empty() {
             "warn"
@@ -107,10 +112,26 @@ impl PreviewPage {
         }
     }
 
-    /// Whether some node may go because its pods are moved to others.
-    fn consolidates(&self) -> bool {
-        let mut nodes = self.preview.impact.replaced.iter();
-        nodes.any(|node| node.reason == reason::UNDERUTILIZED)
+    /// The verdict has a button only if there are pods to show.
+    fn action_label(&self) -> &'static str {
+        if self.preview.impact.stranded_pods() > 0 {
+            "Show the pods"
+        } else {
+            ""
+        }
+    }
+
+    fn swap_table(&self) -> Option<SwapTable<'_>> {
+        SwapTable::of(self.preview.impact.effect.as_ref()?)
+    }
+
+    /// The sentences on what was not checked, without those that have a panel under the verdict.
+    fn other_not_checked(&self) -> Vec<&String> {
+        let impact = &self.preview.impact;
+        let panels = checks::of(impact);
+        let mut sentences = Vec::from_iter(&impact.not_checked);
+        sentences.retain(|sentence| !panels.iter().any(|panel| sentence.ends_with(&panel.detail)));
+        sentences
     }
 
     /// Why the API server did not try the change, in words that follow a colon.
@@ -192,6 +213,7 @@ async fn show_preview(app: &App, scope: &Scope, layout: PageLayout, id: &str) ->
 
     let page = PreviewPage {
         forecast: app.previews.forecast(scope, preview.id).await?,
+        records: app.previews.pool_records(scope, &preview).await?,
         node_chart: NodeChart::of(&preview.impact),
         is_incomplete: is_incomplete(&download.text),
         apply_refusal,
@@ -206,6 +228,9 @@ struct ApplyForm {
     /// Whether to take fields from their owners.
     #[serde(default)]
     force: bool,
+    /// Whether the user accepts that pods would fit no pool.
+    #[serde(default)]
+    accept_stranded: bool,
 }
 
 async fn apply(
@@ -216,7 +241,7 @@ async fn apply(
     Segment(id): Segment,
     Form(form): Form<ApplyForm>,
 ) -> Result<Response> {
-    let error = match app.previews.apply(&actor, &id, form.force).await {
+    let error = match apply_if_accepted(&app, &scope, &actor, &id, &form).await {
         Ok(preview) => return Ok(redirect_to(&preview)),
         Err(error) => error,
     };
@@ -228,6 +253,23 @@ async fn apply(
     }
     let layout = layout.refused(&format!("/previews/{id}"), error);
     show_preview(&app, &scope, layout, &id).await
+}
+
+async fn apply_if_accepted(
+    app: &App,
+    scope: &Scope,
+    actor: &Actor,
+    id: &str,
+    form: &ApplyForm,
+) -> Result<Preview> {
+    let stranded_pods = app.previews.get(scope, id).await?.impact.stranded_pods();
+    if stranded_pods > 0 && !form.accept_stranded {
+        let pods = show::count(stranded_pods, "pod");
+        let refusal =
+            format!("Nothing was applied. Tick the box to accept that {pods} would fit no pool.");
+        return Err(Invalid::new(refusal).into());
+    }
+    app.previews.apply(actor, id, form.force).await
 }
 
 fn was_applied_by(preview: &Preview, actor: &Actor) -> bool {

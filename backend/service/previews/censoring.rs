@@ -72,6 +72,7 @@ pub fn reply_of(stored: Stored, secrets: Secrets) -> Result<Preview> {
         Secrets::Hidden => without_secrets(&stored)?,
         Secrets::Shown => stored.preview,
     };
+    preview.summary = preview.headline();
     let hides_secrets = secrets == Secrets::Hidden || stored.withheld.is_some();
     for (object, step) in preview.impact.objects.iter_mut().zip(&stored.steps) {
         object.diff = step.diff(hides_secrets);

@@ -1,10 +1,7 @@
 //! The checks that a preview must pass before anything of it is applied.
 
-use tokio::task::spawn_blocking;
-
 use crate::collect::kubernetes::session::Session;
 use crate::domain::clusters::cluster::Cluster;
-use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Preview;
 use crate::domain::templates::kind::Api;
@@ -12,7 +9,7 @@ use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::view::{Origin, Withheld};
 use crate::domain::templates::{kinds, placeholder};
 use crate::service::previews::error::PreviewError;
-use crate::service::previews::fleet::load_fleet;
+use crate::service::previews::inputs::Inputs;
 use crate::service::shared::error::Result;
 use crate::service::templates::error::SET_A_KEY;
 use crate::service::templates::sealer::Sealer;
@@ -127,9 +124,8 @@ pub async fn require_no_newer_edit(
 
 /// Refuses a preview that would now do more than it says.
 pub async fn require_same_impact(db: &Db, sealer: &Sealer, stored: &Stored) -> Result<()> {
-    let fleet = load_fleet(db, sealer, stored.preview.cluster_id, &stored.steps).await?;
-    let steps = stored.steps.clone();
-    let impact_now = spawn_blocking(move || assess(&steps, &fleet)).await?;
+    let inputs = Inputs::load(db, sealer, stored.preview.cluster_id, &stored.steps).await?;
+    let impact_now = inputs.assess(&stored.steps).await?;
     match stored.preview.impact.outdated_by(&impact_now) {
         Some(why) => Err(PreviewError::PreviewOutdated(why).into()),
         None => Ok(()),

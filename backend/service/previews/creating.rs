@@ -85,6 +85,7 @@ impl Previews {
 
         let preview = Preview {
             id: ids::fresh(),
+            summary: String::new(),
             cluster: cluster.name.clone(),
             cluster_id: cluster.id,
             revision: subject.revision,
@@ -101,6 +102,7 @@ impl Previews {
             dry_run: DryRun::Skipped,
             impact: Impact::default(),
             outcome: None,
+            accuracy: None,
         };
         let mut draft = Draft {
             db: &self.db.reads,

@@ -7,12 +7,11 @@ use tokio::task::spawn_blocking;
 
 use crate::collect::kubernetes::fault::Fault;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::time;
 use crate::domain::clusters::cluster::Cluster;
 use crate::domain::observations::observation::Content;
+use crate::domain::previews::remarks;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Action, DryRun, Preview};
-use crate::domain::previews::{assess, remarks};
 use crate::domain::templates::check::Target;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::fleet::BlockingPdb;
@@ -20,7 +19,7 @@ use crate::domain::templates::kind::Api;
 use crate::domain::templates::kinds::{self, typhoon};
 use crate::domain::templates::live::LiveObject;
 use crate::service::clusters::connector::Connector;
-use crate::service::previews::fleet::load_fleet;
+use crate::service::previews::inputs::Inputs;
 use crate::service::previews::selectors;
 use crate::service::shared::error::Result;
 use crate::service::templates::crds::{Contact, fetch_crds};
@@ -64,7 +63,7 @@ impl Draft<'_> {
         }
 
         if self.preview.errors.is_empty() {
-            steps = self.assess(steps).await?;
+            self.assess(&steps).await?;
         } else if self.preview.dry_run != DryRun::Failed {
             // After a failed dry run the steps are kept: the cluster's refusal may quote a secret
             // of the live object, which only they know of.
@@ -307,16 +306,19 @@ impl Draft<'_> {
         }
     }
 
-    /// Works out the impact of the steps, and gives them back.
-    async fn assess(&mut self, steps: Vec<Step>) -> Result<Vec<Step>> {
-        let mut fleet = load_fleet(self.db, self.sealer, self.cluster.id, &steps).await?;
-        match self.blocking_pdbs(&steps).await {
-            Ok(pdbs) => fleet.guards = Some(pdbs),
-            Err(why) => {
-                let note = format!("PodDisruptionBudgets were not checked. {why}");
-                self.preview.notes.push(Invalid::new(note));
+    async fn assess(&mut self, steps: &[Step]) -> Result<()> {
+        let mut inputs = Inputs::load(self.db, self.sealer, self.cluster.id, steps).await?;
+        if !inputs.has_stored_guards() {
+            match self.blocking_pdbs(steps).await {
+                Ok(pdbs) => inputs.fleet.guards = Some(pdbs),
+                Err(why) => {
+                    let note = format!("PodDisruptionBudgets were not checked. {why}");
+                    self.preview.notes.push(Invalid::new(note));
+                }
             }
         }
+
+        let fleet = &mut inputs.fleet;
         // The collector may not have noticed yet that the cluster is gone.
         if let Some(why) = &self.unread_because
             && fleet.doubts.is_empty()
@@ -327,24 +329,19 @@ impl Draft<'_> {
         }
         self.preview
             .warnings
-            .extend(remarks::warnings(&steps, &fleet));
+            .extend(remarks::warnings(steps, fleet));
 
-        let assessing = spawn_blocking(move || (assess::assess(&steps, &fleet), steps));
-        let (impact, steps) = assessing.await?;
+        let impact = inputs.assess(steps).await?;
         self.preview.errors.extend(impact.failures());
         self.preview.impact = impact;
-        Ok(steps)
+        Ok(())
     }
 
-    /// The PodDisruptionBudgets that allow no eviction now. The tools of files do not heed them.
+    /// Asks the cluster which PodDisruptionBudgets allow no eviction now. The tools of files do not
+    /// heed them.
     async fn blocking_pdbs(&self, steps: &[Step]) -> Result<Vec<BlockingPdb>, String> {
         if steps.iter().all(Step::is_file) {
             return Ok(Vec::new());
-        }
-        let simulation = self.connector.simulation(self.cluster).await;
-        if let Some(simulation) = simulation.map_err(|error| error.to_string())? {
-            let guards = spawn_blocking(move || simulation.guards(time::now())).await;
-            return guards.map_err(|error| error.to_string());
         }
         let session = self.contact.as_ref().map_err(String::clone)?;
         session.guards().await.map_err(|fault| fault.to_string())

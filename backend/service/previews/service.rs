@@ -8,6 +8,7 @@ use crate::domain::access::actor::{Actor, Role};
 use crate::domain::access::scope::Scope;
 use crate::domain::base::ids::PreviewId;
 use crate::domain::clusters::cluster::Cluster;
+use crate::domain::previews::report::{self, Markup};
 use crate::domain::previews::view::Preview;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::view::Forecast;
@@ -37,7 +38,15 @@ pub struct Previews {
 impl Previews {
     pub async fn get(&self, scope: &Scope, id: &str) -> Result<Preview> {
         let stored = self.load(id).await?;
-        reply_of(stored, Secrets::for_reader(scope))
+        let mut preview = reply_of(stored, Secrets::for_reader(scope))?;
+        preview.accuracy = self.accuracy_of(&preview).await?;
+        Ok(preview)
+    }
+
+    /// The preview for a pull request. It has no secret, whatever the reader may see.
+    pub async fn markdown(&self, _scope: &Scope, id: &str) -> Result<String> {
+        let preview = reply_of(self.load(id).await?, Secrets::Hidden)?;
+        Ok(report::write(&preview, Markup::Markdown))
     }
 
     /// The text that was previewed, as it was typed.

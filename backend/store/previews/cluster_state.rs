@@ -23,14 +23,27 @@ use crate::store::costs::pricing::off_runtime;
 use crate::store::costs::{catalog, fees};
 use crate::store::ingest::evidence;
 
+/// Which of the running pods a state is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pods {
+    All,
+    /// Those that are marked as not to be disrupted, and those that give a Fargate node its size.
+    Annotated,
+}
+
 /// The state of a cluster as it was last seen, at the prices that hold `now`.
-pub async fn load(conn: &mut PgConnection, cluster: ClusterId, now: Time) -> Result<ClusterState> {
+pub async fn load(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    wanted: Pods,
+    now: Time,
+) -> Result<ClusterState> {
     let objects = objects_of_live_nodes(conn, cluster).await?;
     let evidence = evidence::load(conn, cluster, &BareNode::group(&objects)).await?;
     let inputs = ClusterInputs {
         cluster,
         objects,
-        pods: running_pods(conn, cluster).await?,
+        pods: running_pods(conn, cluster, wanted).await?,
         evidence,
         payers: payers(conn, cluster).await?,
         control_plane: fees::control_plane(conn, cluster).await?,
@@ -50,13 +63,20 @@ async fn objects_of_live_nodes(conn: &mut PgConnection, cluster: ClusterId) -> R
     .await
 }
 
-async fn running_pods(conn: &mut PgConnection, cluster: ClusterId) -> Result<PodsByNode> {
+async fn running_pods(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    wanted: Pods,
+) -> Result<PodsByNode> {
     let mut rows = sqlx::query!(
         "SELECT namespace, name, owner_kind, owner_name, node_name,
                 cpu_millis, memory_bytes, gpus, gpu_slices,
                 do_not_disrupt, disruption, provisioned, created_at, scheduled_at
-         FROM pods WHERE cluster_id = $1 AND ended_at IS NULL",
+         FROM pods
+         WHERE cluster_id = $1 AND ended_at IS NULL
+           AND ($2 OR do_not_disrupt IS NOT NULL OR provisioned IS NOT NULL)",
         cluster.0,
+        wanted == Pods::All,
     )
     .fetch(conn);
 

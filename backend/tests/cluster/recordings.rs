@@ -166,6 +166,58 @@ async fn removals_that_leave_no_event_agree_with_a_running_karpenter() {
     assert_has(&stuck, expected);
 }
 
+/// Karpenter drifted both nodes of the pool `stranded`, and kept them because their pods do not
+/// tolerate its new taint.
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn nodes_whose_pods_fit_no_pool_stay_as_they_did_under_karpenter() {
+    let file = "blockers.jsonl.gz";
+    let recording = recordings().into_iter().find(|found| found.file == file);
+    let shift = Utc::now().trunc_subsecs(0) - TimeDelta::minutes(1) - recording.unwrap().started_at;
+
+    let mut stage = Stage::new().await;
+    let mut specs = HashMap::new();
+    let mut edit = None;
+    for mut line in replay::read(file) {
+        replay::shift(&mut line.object, shift);
+        if is_edit(&line, &mut specs) && line.object["metadata"]["name"] == "stranded" {
+            edit = Some(line);
+            break;
+        }
+        stage.play(&line).await;
+    }
+    stage.catch_up().await;
+
+    let preview = preview_of(&stage.server, &edit.unwrap()).await;
+    assert_eq!(
+        preview["summary"],
+        "2 pods of shop/stranded would fit no pool"
+    );
+    let reasons = preview["plan"]["unschedulable"][0]["reasons"]
+        .as_array()
+        .unwrap();
+    let own_reason = reasons.iter().find(|reason| reason["pool"] == "stranded");
+    assert_eq!(own_reason.unwrap()["kind"], "taint");
+    assert_eq!(preview["blockers"][0]["kind"], "no-room");
+    assert_eq!(preview["pools"][0]["estimated_seconds"], Value::Null);
+
+    let replaced = preview["replaced"].as_array().unwrap();
+    let fates: Vec<_> = replaced.iter().map(|node| &node["fate"]).collect();
+    assert_eq!(fates, ["cannot-move", "cannot-move"]);
+}
+
+/// Previews the edit of a pool that a line is about to make.
+async fn preview_of(server: &Server, edit: &Line) -> Value {
+    let manifest = json!({
+        "apiVersion": "karpenter.sh/v1",
+        "kind": "NodePool",
+        "metadata": {"name": edit.object["metadata"]["name"]},
+        "spec": edit.object["spec"],
+    });
+    let request = json!({"cluster": "rig", "source": manifest.to_string()});
+    server.post("/previews", request).await.json(201)
+}
+
 /// Whether a line changes the spec of a pool. `specs` holds each pool's last one.
 fn is_edit(line: &Line, specs: &mut HashMap<Value, Value>) -> bool {
     if line.object["kind"] != "NodePool" {
@@ -188,14 +240,7 @@ async fn check_preview(server: &Server, recording: &Recording, edit: &Line) -> O
     let action = recording.actions.iter().find(is_this_edit).unwrap();
     let drifted = action.drifted.clone().unwrap_or_default();
 
-    let manifest = json!({
-        "apiVersion": "karpenter.sh/v1",
-        "kind": "NodePool",
-        "metadata": {"name": pool},
-        "spec": edit.object["spec"],
-    });
-    let request = json!({"cluster": "rig", "source": manifest.to_string()});
-    let preview = server.post("/previews", request).await.json(201);
+    let preview = preview_of(server, edit).await;
     assert_has(&preview, json!({"valid": true}));
     assert_eq!(preview["objects"][0]["action"], "update");
 

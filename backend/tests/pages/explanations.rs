@@ -99,7 +99,7 @@ async fn an_edit_is_previewed_without_saving_and_never_over_a_newer_revision() {
     assert_eq!(preview.text.matches("The cluster is simulated").count(), 1);
     assert_eq!(server.get(&path).await["latest_revision"], latest);
 
-    let way_back = preview.attributes(".actions a", "href");
+    let way_back = preview.attributes(".actions a:not([data-copy])", "href");
     let editor = server.page(&way_back[0]).await;
     let texts = editor.attributes("input[name=source]", "value");
     assert_contains(&texts[0], "# Not saved");

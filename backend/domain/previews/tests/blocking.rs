@@ -118,11 +118,10 @@ fn a_closed_budget_holds_each_node() {
 fn a_preview_says_what_it_did_not_check() {
     let mut fleet = fleet(1);
     let not_checked = relabel(&starter("NodePool"), &fleet).not_checked;
-    assert!(not_checked[1].contains("PodDisruptionBudget"));
+    assert!(not_checked[0].contains("PodDisruptionBudget"));
 
     // Now the cluster has been asked for its PodDisruptionBudgets.
     fleet.guards = Some(Vec::new());
     let not_checked = relabel(&starter("NodePool"), &fleet).not_checked;
-    assert_eq!(not_checked.len(), 1);
-    assert!(not_checked[0].contains("pods fit elsewhere was not checked"));
+    assert!(not_checked.is_empty());
 }

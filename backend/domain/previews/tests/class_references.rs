@@ -60,7 +60,11 @@ fn whether_its_nodes_are_replaced_depends_on_the_release() {
             fleet.live = vec![live(&pool)];
             fleet.karpenter = karpenter;
 
-            assert_eq!(going(&assess(&steps, &fleet)), expected, "{karpenter:?}");
+            assert_eq!(
+                going(&assess(&steps, &fleet, None)),
+                expected,
+                "{karpenter:?}"
+            );
             let warning = warnings(&steps, &fleet).remove(0);
             assert!(warning.message.contains("1.1 and later ignore this pool"));
         }

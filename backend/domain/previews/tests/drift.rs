@@ -47,7 +47,7 @@ fn change_resolved_class(after: &Value) -> Impact {
         security_groups: Some(vec![selected("sg-1", "")]),
         images: None,
     };
-    assess(&[step_from_live(class, after)], &fleet(1))
+    assess(&[step_from_live(class, after)], &fleet(1), None)
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn verdict(before: &Value, after: &Value) -> String {
     let step = step(before, after);
     let mut fleet = fleet(1);
     fleet.nodes[0].templates = vec![Reference::new(&step.kind, &step.name)];
-    first_reason(&assess(&[step], &fleet))
+    first_reason(&assess(&[step], &fleet, None))
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn an_empty_field_is_a_change_with_a_diff_and_a_patch() {
         json!({"op": "add", "path": "/spec/template/spec/taints", "value": []})
     );
 
-    let impact = assess(&[step], &fleet(2));
+    let impact = assess(&[step], &fleet(2), None);
     assert_eq!(impact.objects[0].changes[0].field, field);
     assert_eq!(impact.objects[0].changes[0].nodes, 2);
 }

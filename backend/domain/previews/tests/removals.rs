@@ -9,10 +9,10 @@ use crate::domain::kubernetes::reference::Reference;
 use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::tests::support::{
-    BUDGETS, CONSOLIDATE_AFTER, REQUIREMENTS, ZONE_LABEL, add_type, edit, fleet, going, impact_of,
-    label_in, set_label, starter, step, with,
+    BUDGETS, CONSOLIDATE_AFTER, REQUIREMENTS, ZONE_LABEL, edit, fleet, going, impact_of, label_in,
+    set_label, starter, step, with,
 };
-use crate::domain::previews::verdict::Gate;
+use crate::domain::previews::verdict::LimitCheck;
 use crate::domain::templates::fleet::Fleet;
 
 const CAPACITY_TYPE_LABEL: &str = "karpenter.sh/capacity-type";
@@ -53,18 +53,6 @@ fn closed_for(reason: &str) -> Value {
     with(&starter("NodePool"), BUDGETS, budgets)
 }
 
-/// The requirements for these instance families, on spot or on demand.
-fn families(names: &[&str]) -> Value {
-    json!([label_in("karpenter.k8s.aws/instance-family", names)])
-}
-
-fn families_on_demand(names: &[&str]) -> Value {
-    json!([
-        label_in(CAPACITY_TYPE_LABEL, &["on-demand"]),
-        label_in("karpenter.k8s.aws/instance-family", names),
-    ])
-}
-
 #[test]
 fn fewer_replicas_remove_the_surplus_at_once_whatever_the_budgets() {
     let mut fleet = fleet(4);
@@ -91,8 +79,8 @@ fn fewer_replicas_remove_the_surplus_at_once_whatever_the_budgets() {
         going(&halved),
         ["n002 ReplicasReduced may", "n003 ReplicasReduced may"]
     );
-    assert_eq!(halved.gate(1), Gate::TooMany);
-    assert_eq!(halved.gate(2), Gate::Passed);
+    assert_eq!(halved.check_limit(1), LimitCheck::TooMany);
+    assert_eq!(halved.check_limit(2), LimitCheck::Passed);
 
     let grown = edit(&pool, "spec.replicas", json!(9), &fleet);
     assert_eq!(grown.headline(), "Replaces no nodes");
@@ -215,58 +203,6 @@ fn allowing_spot_may_replace_on_demand_nodes_only_where_the_pool_consolidates() 
 }
 
 #[test]
-fn allowing_another_type_may_replace_a_node_unless_that_type_is_known_to_cost_more() {
-    let mut fleet = empty_and_used();
-    let m5_price = add_type(&mut fleet, "m5.large", 2, "0.096");
-    add_type(&mut fleet, "m6a.large", 2, "0.08");
-    add_type(&mut fleet, "m7i.large", 2, "0.11");
-    fleet.nodes[1].price = Some(m5_price);
-    let pool = with(
-        &starter("NodePool"),
-        REQUIREMENTS,
-        families_on_demand(&["m5"]),
-    );
-
-    let cheaper = edit(
-        &pool,
-        REQUIREMENTS,
-        families_on_demand(&["m5", "m6a"]),
-        &fleet,
-    );
-    assert_eq!(going(&cheaper), [USED_NODE]);
-
-    let dearer = edit(
-        &pool,
-        REQUIREMENTS,
-        families_on_demand(&["m5", "m7i"]),
-        &fleet,
-    );
-    assert!(dearer.replaced.is_empty());
-
-    let unknown_family = edit(
-        &pool,
-        REQUIREMENTS,
-        families_on_demand(&["m5", "m8g"]),
-        &fleet,
-    );
-    assert_eq!(going(&unknown_family), [USED_NODE]);
-
-    let spot_pool = with(&pool, REQUIREMENTS, families(&["m5"]));
-    let no_spot_price = edit(&spot_pool, REQUIREMENTS, families(&["m5", "m7i"]), &fleet);
-    assert_eq!(going(&no_spot_price), [USED_NODE]);
-
-    // This takes away the price of the m7i.
-    fleet.prices.pop();
-    let no_price = edit(
-        &pool,
-        REQUIREMENTS,
-        families_on_demand(&["m5", "m7i"]),
-        &fleet,
-    );
-    assert_eq!(going(&no_price), [USED_NODE]);
-}
-
-#[test]
 fn a_shorter_expiry_before_v1_counts_every_node_by_its_age() {
     let mut fleet = fleet(3);
     fleet.nodes[0].created_at = fleet.now - TimeDelta::days(25);
@@ -323,7 +259,7 @@ fn deleting_a_pool_removes_even_a_node_that_is_not_to_be_disrupted() {
         ..step(&pool, &pool)
     };
 
-    let impact = assess(&[deletion], &fleet);
+    let impact = assess(&[deletion], &fleet, None);
     assert_eq!(
         impact.headline(),
         "Removes 2 of 2 nodes, at most 2 at a time"
@@ -339,9 +275,9 @@ fn a_pool_that_is_created_over_older_claims_may_replace_them() {
         ..step(&pool, &pool)
     }];
 
-    let over_a_claim = assess(&creation, &fleet(1));
+    let over_a_claim = assess(&creation, &fleet(1), None);
     assert_eq!(going(&over_a_claim), ["n000 NodePoolDrifted may"]);
 
-    let in_an_empty_cluster = assess(&creation, &fleet(0));
+    let in_an_empty_cluster = assess(&creation, &fleet(0), None);
     assert_eq!(in_an_empty_cluster.headline(), "Replaces no nodes");
 }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::domain::base::ids::{self, ClusterId};
-use crate::domain::base::money::Amount;
 use crate::domain::base::time::at;
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::kubernetes::snapshot::Snapshot;
@@ -12,9 +11,6 @@ use crate::domain::manifests::yaml::write;
 use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Impact;
-use crate::domain::prices::file::read_prices;
-use crate::domain::prices::instance_type::InstanceType;
-use crate::domain::prices::price::{PriceKind, SourcedPrice};
 use crate::domain::records::object::Object;
 use crate::domain::records::record::NodeRecord;
 use crate::domain::templates::check::Target;
@@ -76,7 +72,7 @@ pub fn step_from_live(before: LiveObject, after: &Value) -> Step {
 
 /// The impact of going from one manifest to another.
 pub fn impact_of(before: &Value, after: &Value, fleet: &Fleet) -> Impact {
-    assess(&[step(before, after)], fleet)
+    assess(&[step(before, after)], fleet, None)
 }
 
 /// The impact of setting one field of a manifest.
@@ -138,36 +134,4 @@ fn node(number: usize) -> FleetNode {
 
 pub fn set_label(node: &mut FleetNode, key: &str, value: &str) {
     node.labels.insert(key.to_owned(), value.to_owned());
-}
-
-/// Makes an instance type known to a fleet, with 4 GiB for each vCPU, and returns its on-demand
-/// price.
-pub fn add_type(fleet: &mut Fleet, name: &str, vcpus: i64, usd_per_hour: &str) -> Amount {
-    fleet.types.push(InstanceType {
-        cloud: "aws".into(),
-        name: name.into(),
-        vcpus: Some(vcpus.into()),
-        memory_mib: Some(vcpus * 4096),
-        gpus: Some(0),
-        ..InstanceType::default()
-    });
-
-    let file = format!(
-        "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\n\
-         aws,us-east-1,{name},linux,on-demand,{usd_per_hour},USD,2020-01-01"
-    );
-    let price = read_prices(file.as_bytes(), PriceKind::List)
-        .unwrap()
-        .remove(0);
-    let amount = Amount {
-        amount: price.rate,
-        currency: "USD".into(),
-    };
-    fleet.prices.push(SourcedPrice {
-        is_imported: false,
-        id: 0,
-        source: String::new(),
-        price,
-    });
-    amount
 }

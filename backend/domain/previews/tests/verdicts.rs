@@ -10,7 +10,7 @@ use crate::domain::previews::tests::support::{
     BUDGETS, NODE_LABELS, REQUIREMENTS, ZONE_LABEL, edit_starter, fleet, label_in, live, set_label,
     starter, starter_document, step, with,
 };
-use crate::domain::previews::verdict::Gate;
+use crate::domain::previews::verdict::LimitCheck;
 use crate::domain::previews::view::Impact;
 use crate::domain::templates::check::Target;
 use crate::domain::templates::fleet::Fleet;
@@ -42,7 +42,7 @@ fn tainting_with(given: Watch) -> Impact {
 
     let mut fleet = fleet(0);
     fleet.note_watches(&watches, &steps);
-    assess(&steps, &fleet)
+    assess(&steps, &fleet, None)
 }
 
 #[test]
@@ -59,8 +59,8 @@ fn a_fleet_that_is_not_known_fails_every_gate() {
     ] {
         let impact = tainting_with(doubtful);
         assert_eq!(
-            impact.gate(1_000),
-            Gate::Unknown,
+            impact.check_limit(1_000),
+            LimitCheck::Unknown,
             "{:?}",
             impact.unknown_because
         );
@@ -76,7 +76,7 @@ fn a_fleet_that_is_not_known_fails_every_gate() {
         watch(Resource::Events, WatchState::Forbidden, "06:00"),
         watch(Resource::Pods, WatchState::Forbidden, "06:00"),
     ] {
-        assert_eq!(tainting_with(harmless).gate(0), Gate::Passed);
+        assert_eq!(tainting_with(harmless).check_limit(0), LimitCheck::Passed);
     }
 }
 
@@ -137,7 +137,7 @@ fn a_family_that_is_taken_away_is_named_even_if_no_node_has_it() {
     };
 
     let before = families(&["c6i", "m5", "m6i", "r6i"]);
-    let impact = assess(&[step(&before, &families(&["c6i"]))], &fleet);
+    let impact = assess(&[step(&before, &families(&["c6i"]))], &fleet, None);
     assert_eq!(
         impact.objects[0].changes[0].effect,
         "r6i is no longer allowed. Also no longer allowed: m5, m6i"
@@ -151,7 +151,7 @@ fn upgrading_mke_to(version: &str) -> Impact {
     let deletes = false;
     let mut step = Step::new(&document, Some(live(&before)), &Target::default(), deletes);
     step.after = Some(with(&before, "spec.mke.version", json!(version)));
-    assess(&[step], &fleet(0))
+    assess(&[step], &fleet(0), None)
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn remarks_on_relabelling(labels: Value) -> String {
         fields: json!({"f:spec": {"f:template": {"f:metadata": {"f:labels": {}}}}}),
     };
     step.before.as_mut().unwrap().managers = vec![kubectl];
-    assess(&[step], &fleet(0)).remarks.concat()
+    assess(&[step], &fleet(0), None).remarks.concat()
 }
 
 #[test]

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::domain::access::scope::Scope;
 use crate::domain::base::page::{self, PageRequest};
 use crate::domain::base::unseen::UnseenCluster;
+use crate::domain::previews::accuracy_view::TrackRecord;
 use crate::domain::templates::document::Source;
 use crate::domain::templates::kinds;
 use crate::domain::templates::view::{
@@ -58,6 +59,7 @@ struct DetailPage<'a> {
     shown: Revision,
     revisions: page::Page<Revision>,
     rollout: Rollout,
+    track_record: TrackRecord,
     unseen_clusters: Vec<UnseenCluster>,
 }
 
@@ -141,6 +143,7 @@ pub async fn show_detail(
         shown: app.templates.revision(scope, id, request.revision).await?,
         revisions: app.templates.revisions(scope, id, &revisions_page).await?,
         rollout: app.templates.rollout(scope, id).await?,
+        track_record: app.previews.track_record(scope, id).await?,
         detail: &detail,
         template: &detail.template,
         unseen_clusters,

@@ -3,5 +3,6 @@
 mod applying;
 mod files;
 mod placeholders;
+mod planning;
 mod previewing;
 mod setup;

@@ -3,31 +3,11 @@
 
 use serde_json::{Value, json};
 
-use super::setup::{class, deploy, launch, path, pool, rig_with_karpenter, with};
-use crate::support::{
-    ADMIN_TOKEN, Rig, Server, assert_contains, assert_has, objects, program, until,
-};
+use super::setup::{class, deploy, launch, path, pool, rig_with_karpenter, run_preview, with};
+use crate::support::{Rig, Server, assert_contains, assert_has, objects, until};
 
-/// Runs `template preview --max-replaced`, and returns its exit code and its first line.
 async fn gate(server: &Server, object: &Value, max_replaced: &str) -> String {
-    let file = server.home.path().join("change.yaml");
-    std::fs::write(&file, object.to_string()).unwrap();
-
-    let output = program(server.home.path())
-        .env("NODELEDGER_TOKEN", ADMIN_TOKEN)
-        .args(["template", "preview", file.to_str().unwrap()])
-        .args(["--server", &server.base, "--cluster", "rig"])
-        .args(["--max-replaced", max_replaced])
-        .output()
-        .await
-        .unwrap();
-
-    let report = String::from_utf8(output.stdout).unwrap();
-    format!(
-        "{} {}",
-        output.status.code().unwrap(),
-        report.lines().next().unwrap_or_default()
-    )
+    run_preview(server, object, &["--max-replaced", max_replaced]).await
 }
 
 async fn live_pool(rig: &Rig) -> Value {

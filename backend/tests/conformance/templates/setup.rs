@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::conformance::data::install;
-use crate::support::{Client, Reply, Rig, id_of, objects, until};
+use crate::support::{ADMIN_TOKEN, Client, Reply, Rig, Server, id_of, objects, program, until};
 
 /// Whether an apply may take over fields that another tool owns.
 pub enum Force {
@@ -102,6 +102,28 @@ pub async fn apply(server: &Client, preview: &Value, force: Force) -> Reply {
     server
         .post(&path("previews", preview, "/apply"), body)
         .await
+}
+
+/// Runs `template preview` with these flags, and returns its exit code and its first line.
+pub async fn run_preview(server: &Server, object: &Value, flags: &[&str]) -> String {
+    let file = server.home.path().join("change.yaml");
+    std::fs::write(&file, object.to_string()).unwrap();
+
+    let output = program(server.home.path())
+        .env("NODELEDGER_TOKEN", ADMIN_TOKEN)
+        .args(["template", "preview", file.to_str().unwrap()])
+        .args(["--server", &server.base, "--cluster", "rig"])
+        .args(flags)
+        .output()
+        .await
+        .unwrap();
+
+    let report = String::from_utf8(output.stdout).unwrap();
+    format!(
+        "{} {}",
+        output.status.code().unwrap(),
+        report.lines().next().unwrap_or_default()
+    )
 }
 
 impl Client {

@@ -91,7 +91,7 @@ fn preview(before: &str, after: &str) -> Impact {
 
     let edited = Source::read_one(after).unwrap();
     let step = Step::new(&edited, Some(live), &target, false);
-    assess(&[step], &fleet)
+    assess(&[step], &fleet, None)
 }
 
 /// The errors of a text, one on each line.
