@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import bill, cluster, history, planner, pods, readers, replicas, spot
+from . import bill, cluster, history, planner, pods, preview, readers, replicas, spot
 from .harness import report, serve, wait_until
 
 
@@ -22,6 +22,7 @@ def demo(_: Path) -> None:
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "cluster": cluster.run,
+    "preview": preview.run,
     "pages": history.pages,
     "export": history.export,
     "pods": pods.run,
