@@ -86,7 +86,7 @@ async fn an_empty_list_is_previewed_with_its_blockers_and_really_applied() {
     let budgets = "PodDisruptionBudget default/by-app, the PodDisruptionBudget default/by-tier";
     assert_contains(&states[0], budgets);
     assert_contains(&states[1], "Blocked by its own do-not-disrupt annotation");
-    assert_contains(&states[2], "Whether its pods fit elsewhere was not checked");
+    assert_eq!(states[2], "No blocker found");
 
     server
         .post(&path("previews", &preview, "/apply"), json!({}))
