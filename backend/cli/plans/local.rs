@@ -23,7 +23,7 @@ const REGION_LABEL: &str = "topology.kubernetes.io/region";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Take the public list prices of this region of AWS or Azure [default: the region of the files' Nodes]
+    /// Take the public list prices of this region of AWS or Azure [default: that of the Nodes]
     #[arg(long, conflicts_with = "catalog")]
     region: Option<String>,
 
