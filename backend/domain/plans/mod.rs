@@ -1,7 +1,6 @@
 //! The planner, which works out what Karpenter would do with a cluster's pods.
 
 mod admission;
-pub mod amounts;
 pub mod catalog;
 pub mod change;
 pub mod daemons;

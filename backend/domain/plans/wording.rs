@@ -5,9 +5,11 @@ use rust_decimal::{Decimal, RoundingStrategy};
 use crate::domain::base::figures::{grouped, money};
 use crate::domain::base::money::{HOURS_PER_MONTH, Money};
 use crate::domain::base::text::count;
-use crate::domain::kubernetes::resource_list::{CPU, MEMORY, STORAGE};
+use crate::domain::kubernetes::resource_list::{CPU, MEMORY, PODS, STORAGE};
+use crate::domain::plans::pool_settings::NODES;
 use crate::domain::plans::view::Plan;
 
+const MIB: i64 = 1 << 20;
 const GIB: i64 = 1 << 30;
 
 /// How a plan changes the cost, as in `-$1,682 a month (-15%)`. The percentage is of what all of
@@ -81,11 +83,14 @@ pub fn amount_of(resource: &str, amount: i64) -> String {
         let number = Decimal::from(amount) / Decimal::from(unit);
         grouped(&number.round_dp(3).normalize().to_string())
     };
+    let is_bytes = resource == MEMORY || resource == STORAGE || resource.starts_with("hugepages-");
     match resource {
         CPU if amount == 1_000 => "1 vCPU".to_owned(),
         CPU => format!("{} vCPUs", in_units(1_000)),
-        MEMORY | STORAGE => format!("{} GiB of {resource}", in_units(GIB)),
-        "nodes" => count(amount, "node"),
+        PODS => count(amount, "pod"),
+        NODES => count(amount, "node"),
+        _ if is_bytes && amount < GIB => format!("{} MiB of {resource}", in_units(MIB)),
+        _ if is_bytes => format!("{} GiB of {resource}", in_units(GIB)),
         _ => format!("{} {resource}", in_units(1)),
     }
 }

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use crate::domain::base::text::listed;
 use crate::domain::kubernetes::resource_list::PODS;
-use crate::domain::plans::amounts::shown_amount;
 use crate::domain::plans::solver::model::labels::{HOSTNAME, Key, Value};
 use crate::domain::plans::solver::model::pool::{Pool, PoolId, Variety};
 use crate::domain::plans::solver::model::shape::{Need, Obstacle, RuleKind, Shape, ShapeId};
@@ -14,6 +13,7 @@ use crate::domain::plans::solver::placing::claim::{Claim, Refusal};
 use crate::domain::plans::solver::placing::cluster::Cluster;
 use crate::domain::plans::solver::placing::topology::{Opening, Scheduler, openings};
 use crate::domain::plans::view::{Reason, ReasonKind};
+use crate::domain::plans::wording::amount_of;
 
 /// After this many reasons in one batch, further pods get one reason for all pools.
 const MOST_REASONS: usize = 100_000;
@@ -151,10 +151,10 @@ impl<'a> Explainer<'_, 'a> {
         let pool = &self.cluster.model.pools[id];
         let limit = &pool.settings.limits[position];
         let name = pool.name();
-        let most = shown_amount(&limit.resource, limit.amount);
+        let most = amount_of(&limit.resource, limit.amount);
         let of_nodes = self.cluster.usage[id].of(limit);
         let counted = self.allowance.usage_of(id, self.cluster).of(limit);
-        let used = shown_amount(&limit.resource, counted);
+        let used = amount_of(&limit.resource, counted);
         let summary = if counted > limit.amount {
             format!("Pool {name} has {used}, which is above its limit of {most}.")
         } else if counted > of_nodes {
@@ -342,11 +342,11 @@ fn word_size<'a>(claim: &Claim<'a>, need: &Need<'a>) -> Cause {
 
     let mut all_requests = Vec::new();
     for request in need.size.amounts() {
-        let requested = shown_amount(request.resource, request.amount);
+        let requested = amount_of(request.resource, request.amount);
         let most = pool.room().most_of(request.resource, &choice.types);
         if request.amount > most {
             let offered = if most > 0 {
-                let most = shown_amount(request.resource, most);
+                let most = amount_of(request.resource, most);
                 format!("the instance types of pool {name} leave at most {most} for pods")
             } else {
                 format!("no instance type of pool {name} has any for it")
