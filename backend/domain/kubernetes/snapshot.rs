@@ -18,6 +18,9 @@ use crate::domain::kubernetes::resource_list::ResourceList;
 /// The taint that cluster-autoscaler puts on a Node that it is about to remove.
 pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
+/// The taint that Karpenter puts on a Node before it drains it.
+pub const DRAINING_TAINT: &str = "karpenter.sh/disrupted";
+
 /// One look at a Node, a claim or an instance. Heartbeat times are left out, so that a kubelet's
 /// report of no change gives an equal snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use crate::domain::base::time::parse_go_duration;
 use crate::domain::kubernetes::resource_list::{CPU, MEMORY, PODS, ResourceList, STORAGE};
-use crate::domain::kubernetes::snapshot::{Resources, Snapshot, Taint};
+use crate::domain::kubernetes::snapshot::{DRAINING_TAINT, Resources, Snapshot, Taint};
 use crate::domain::plans::scenario::Node;
 
 pub const POOL_LABELS: [&str; 2] = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
@@ -16,7 +16,7 @@ const PASSING_TAINTS: [&str; 4] = [
     "node.kubernetes.io/unreachable",
 ];
 /// The taints with which Karpenter, in v1 and in v1beta1, marks a Node that it is about to remove.
-const REMOVAL_TAINTS: [&str; 2] = ["karpenter.sh/disrupted", "karpenter.sh/disruption"];
+const REMOVAL_TAINTS: [&str; 2] = [DRAINING_TAINT, "karpenter.sh/disruption"];
 
 /// The kubelet's own default limit of pods.
 const DEFAULT_POD_LIMIT: i64 = 110;

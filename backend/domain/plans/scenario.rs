@@ -14,7 +14,7 @@ use crate::domain::kubernetes::constraints::Constraints;
 use crate::domain::kubernetes::pod_spec::ContainerSize;
 use crate::domain::kubernetes::resource_list::ResourceList;
 use crate::domain::kubernetes::selector::Labels;
-use crate::domain::kubernetes::snapshot::Taint;
+use crate::domain::kubernetes::snapshot::{DRAINING_TAINT, Taint};
 use crate::domain::plans::machine_type::{HourlyPrice, MachineTypes};
 
 /// A cluster's pools, nodes and pods, with the instance types that it can launch.
@@ -99,6 +99,21 @@ pub struct PodGroup {
     pub is_protected: bool,
     pub is_terminating: bool,
     pub is_unready: bool,
+}
+
+impl PodGroup {
+    /// Whether a PodDisruptionBudget has a say. Karpenter evicts no static pod, no pod that is
+    /// ending, and none that tolerates the taint which it puts on the node.
+    pub fn are_evicted_in_a_drain(&self) -> bool {
+        let draining = Taint {
+            key: DRAINING_TAINT.to_owned(),
+            effect: "NoSchedule".to_owned(),
+            ..Taint::default()
+        };
+        let mut tolerations = self.constraints.tolerations.iter();
+        let tolerates_it = tolerations.any(|toleration| toleration.tolerates(&draining));
+        self.role != PodRole::Static && !self.is_terminating && !tolerates_it
+    }
 }
 
 /// Whether a pod moves when its node goes.

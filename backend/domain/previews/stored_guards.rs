@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::domain::kubernetes::selector::Selector;
-use crate::domain::kubernetes::snapshot::Taint;
-use crate::domain::plans::scenario::{PodGroup, PodRole, Scenario};
+use crate::domain::plans::scenario::{PodGroup, Scenario};
 use crate::domain::previews::blockers::{GuardedPod, PodBudget, guards};
 use crate::domain::templates::fleet::BlockingPdb;
 
@@ -16,12 +15,6 @@ struct SelectingBudget<'a> {
 
 pub fn stored_guards(scenario: &Scenario) -> Vec<BlockingPdb> {
     let by_namespace = budgets_by_namespace(scenario);
-    let disrupted = Taint {
-        key: "karpenter.sh/disrupted".to_owned(),
-        value: None,
-        effect: "NoSchedule".to_owned(),
-        time_added: None,
-    };
 
     // The pods of a workload share their labels, so the selectors are tried once for them all.
     let mut budgets_by_labels = HashMap::new();
@@ -33,7 +26,7 @@ pub fn stored_guards(scenario: &Scenario) -> Vec<BlockingPdb> {
         let budgets: &Vec<&PodBudget> = budgets_by_labels
             .entry((&pods.namespace, Arc::as_ptr(&pods.labels)))
             .or_insert_with(|| selecting(candidates, pods));
-        if !budgets.is_empty() && needs_eviction(pods, &disrupted) {
+        if !budgets.is_empty() && pods.are_evicted_in_a_drain() {
             guarded.push(GuardedPod {
                 node_name: node.clone(),
                 is_unready: pods.is_unready,
@@ -67,11 +60,4 @@ fn selecting<'a>(candidates: &'a [SelectingBudget], pods: &PodGroup) -> Vec<&'a 
         .filter(|candidate| candidate.selector.matches(&pods.labels))
         .map(|candidate| &candidate.budget)
         .collect()
-}
-
-/// Karpenter evicts no static pod, no pod that is ending, and none that tolerates its taint.
-fn needs_eviction(pods: &PodGroup, disrupted: &Taint) -> bool {
-    let mut tolerations = pods.constraints.tolerations.iter();
-    let tolerates_taint = tolerations.any(|toleration| toleration.tolerates(disrupted));
-    pods.role != PodRole::Static && !pods.is_terminating && !tolerates_taint
 }

@@ -4,17 +4,13 @@
 use foldhash::HashMap;
 
 use crate::domain::kubernetes::cluster_objects::PodBudget;
-use crate::domain::kubernetes::snapshot::Taint;
-use crate::domain::plans::scenario::{PodGroup, PodRole};
+use crate::domain::plans::scenario::PodGroup;
 use crate::domain::plans::solver::model::pool::Pool;
 use crate::domain::plans::solver::model::table::Table;
 use crate::domain::plans::solver::model::whole::{GroupId, Model};
 use crate::domain::plans::solver::placing::node::Node;
 use crate::domain::plans::solver::run::Hold;
 use crate::domain::plans::view::KeptKind;
-
-/// Karpenter puts this taint on a node before it drains it, and evicts no pod that tolerates it.
-const DRAINING_TAINT: &str = "karpenter.sh/disrupted";
 
 pub struct Holds {
     by_group: Table<GroupId, Option<Hold>>,
@@ -88,7 +84,7 @@ fn hold_by_pods(pods: &PodGroup, guards: &[Guard]) -> Option<Hold> {
 
     let mut selecting = guards.iter().filter(|guard| selects(guard.budget, pods));
     let guard = selecting.next()?;
-    if !is_evicted(pods) {
+    if !pods.are_evicted_in_a_drain() {
         return None;
     }
     let name = format!("{}/{}", guard.budget.namespace, guard.budget.name);
@@ -111,18 +107,6 @@ fn hold_by_pods(pods: &PodGroup, guards: &[Guard]) -> Option<Hold> {
 fn selects(budget: &PodBudget, pods: &PodGroup) -> bool {
     let selector = budget.selector.as_ref();
     selector.is_some_and(|selector| selector.matches(&pods.labels))
-}
-
-/// Whether Karpenter asks for the pods' eviction when it drains their node.
-fn is_evicted(pods: &PodGroup) -> bool {
-    let draining = Taint {
-        key: DRAINING_TAINT.to_owned(),
-        effect: "NoSchedule".to_owned(),
-        ..Taint::default()
-    };
-    let mut tolerations = pods.constraints.tolerations.iter();
-    let stays_to_the_end = tolerations.any(|toleration| toleration.tolerates(&draining));
-    pods.role != PodRole::Static && !stays_to_the_end
 }
 
 /// A budget in a manifest has no status yet, so its number is worked out as Kubernetes would.
