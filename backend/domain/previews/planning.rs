@@ -72,7 +72,7 @@ pub struct Side {
 impl Side {
     pub fn pool(&self, name: &str) -> Option<&Pool> {
         let mut pools = self.pools.iter();
-        pools.find(|pool| pool.manifest["metadata"]["name"] == name)
+        pools.find(|pool| pool.name() == name)
     }
 
     pub fn outlook(&self, name: &str) -> Option<&PoolOutlook> {

@@ -142,8 +142,7 @@ fn work_out(
     };
     if request.consolidate {
         for pool in &scenario.pools {
-            let name = pool.manifest["metadata"]["name"].as_str();
-            task.consolidate.extend(name.map(str::to_owned));
+            task.consolidate.push(pool.name().to_owned());
         }
     }
     Ok(planner::plan(&scenario, &task))
