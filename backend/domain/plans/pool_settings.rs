@@ -1,22 +1,17 @@
 //! Reads what the planner needs from the manifest of a NodePool or a Provisioner.
 
-use chrono::TimeDelta;
 use serde_json::Value;
 
-use crate::domain::base::time::parse_go_duration;
 use crate::domain::kubernetes::resource_list;
 use crate::domain::kubernetes::selector::{Expression, Labels};
 use crate::domain::kubernetes::snapshot::Taint;
 use crate::domain::manifests::field::Field;
 use crate::domain::scheduling::budgets::Budget;
-use crate::domain::scheduling::disruption::{self, Consolidation};
+use crate::domain::scheduling::disruption::Consolidation;
 use crate::domain::scheduling::requirement::{alpha_defaults, node_spec};
 
 /// The name under which a pool limits its number of nodes.
 pub const NODES: &str = "nodes";
-
-/// How long a NodePool's nodes live if it does not say.
-const DEFAULT_LIFETIME: TimeDelta = TimeDelta::hours(720);
 
 pub struct PoolSettings {
     pub name: String,
@@ -31,7 +26,6 @@ pub struct PoolSettings {
     pub limits: Vec<Limit>,
     pub consolidation: Option<Consolidation>,
     pub budgets: Vec<Budget>,
-    pub lifetime: Option<TimeDelta>,
 }
 
 /// A claim must leave the cloud this many values of a label to choose from.
@@ -82,11 +76,6 @@ impl PoolSettings {
             limits: limits(&root, is_provisioner),
             consolidation: Consolidation::of_pool(manifest),
             budgets: Budget::of_pool(manifest),
-            lifetime: match node.get("expireAfter").text() {
-                Some(duration) => parse_go_duration(duration),
-                None if is_provisioner => disruption::lifetime(manifest),
-                None => disruption::lifetime(manifest).or(Some(DEFAULT_LIFETIME)),
-            },
         }
     }
 }
