@@ -92,7 +92,7 @@ pub struct Unschedulable {
     /// How many of them run today, on nodes that have drifted or are being deleted. The others are
     /// pending.
     pub running_pods: u32,
-    /// One reason for each pool.
+    /// One reason for each pool. Pools whose taints the pod tolerates come first.
     pub reasons: Vec<Reason>,
 }
 

@@ -95,6 +95,8 @@ impl<'a> Explainer<'_, 'a> {
                 });
             }
         }
+        // A pool with a taint or with no launches at all was hardly meant for the pod.
+        reasons.sort_by_key(|reason| matches!(reason.kind, ReasonKind::Taint | ReasonKind::NoPool));
         reasons
     }
 
