@@ -179,8 +179,11 @@ def run(folder: Path, nodes: int = NODES, pods: int = PODS) -> None:
         type_names = import_types(server)
         wait_until(lambda: server.sql("SELECT count(*) FROM pods") == str(pods), pause=1)
         wait_until(lambda: server.get("/clusters/rig")["status"] == "ok", pause=0.5)
+        memory = server.peak_memory()
+        report("Peak memory of the first sync, with claims and budgets", f"{memory:.0f} MiB", memory <= 150)
         # The background's work on the first sync would take one of the cores.
         wait_until(lambda: server.sql("SELECT count(*) FROM reprice_queue") == "0")
         wait_until(lambda: server.sql("SELECT count(*) FROM stale_spans") == "0")
         for what, change in changes(type_names).items():
             measure(server, what, change, nodes)
+        report("Peak memory after those previews", f"{server.peak_memory():.0f} MiB")
