@@ -1,14 +1,11 @@
 //! Writes a plan for a terminal.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
-use rust_decimal::Decimal;
-
-use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::money::Money;
 use crate::domain::base::text::{clean, count, listed};
 use crate::domain::plans::gate::{self, Gate, PlanProblem};
+use crate::domain::plans::launch_groups::{self, LaunchGroup};
 use crate::domain::plans::view::{Disruption, Launch, Plan};
 use crate::domain::plans::wording::{cost_change, per_month, without_kind};
 
@@ -141,72 +138,37 @@ fn problem_lines(problems: &[PlanProblem]) -> Vec<String> {
         .collect()
 }
 
-/// What equal launches have in common.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Machine<'a> {
-    pool: &'a str,
-    instance_type: &'a str,
-    capacity_type: CapacityType,
-    zone: String,
-}
-
 /// A row for each kind of machine, with the dearest first.
 fn launch_table(plan: &Plan) -> Vec<String> {
-    let mut groups: BTreeMap<Machine, Vec<&Launch>> = BTreeMap::new();
-    for launch in &plan.launches {
-        let zone = match launch.zones_allowed.len() {
-            0 | 1 => launch.zone.clone(),
-            zones => format!("any of {zones}"),
-        };
-        let machine = Machine {
-            pool: &launch.pool,
-            instance_type: &launch.instance_type,
-            capacity_type: launch.capacity_type,
-            zone,
-        };
-        groups.entry(machine).or_default().push(launch);
-    }
-    if groups.is_empty() {
+    if plan.launches.is_empty() {
         return Vec::new();
     }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_cached_key(|(_, launches)| Reverse(sum(launches, |own| own.price_per_hour)));
-
     let headings = "NODES,POOL,INSTANCE TYPE,CAPACITY,ZONE,A MONTH,PODS,WORKLOADS";
     let mut rows = vec![headings.split(',').map(str::to_owned).collect()];
-    for (machine, launches) in groups {
-        let pods: u32 = launches.iter().map(|launch| launch.pods).sum();
-        let workloads = launches.iter().flat_map(|launch| &launch.workloads);
-        let workloads: BTreeSet<_> = workloads.map(|own| without_kind(&own.workload)).collect();
+    for group in launch_groups::of(&plan.launches) {
+        let workloads = group.workloads.iter();
+        let workloads: Vec<String> = workloads.map(|name| without_kind(name)).collect();
         rows.push(vec![
-            launches.len().to_string(),
-            machine.pool.to_owned(),
-            machine.instance_type.to_owned(),
-            machine.capacity_type.to_string(),
-            machine.zone,
-            monthly_cost(&launches, plan.currency.as_deref()),
-            pods.to_string(),
+            group.nodes.to_string(),
+            group.pool.to_owned(),
+            group.instance_type.to_owned(),
+            group.capacity_type.to_string(),
+            group.zones(),
+            monthly_cost(&group, plan.currency.as_deref()),
+            group.pods.to_string(),
             some_names(workloads.iter().map(String::as_str)),
         ]);
     }
     aligned(&rows)
 }
 
-/// The sum of one price of each launch, unless one of them is not known.
-fn sum(launches: &[&Launch], price: fn(&Launch) -> Option<Money>) -> Option<Money> {
-    let prices = launches.iter().map(|launch| Some(price(launch)?.decimal()));
-    prices.sum::<Option<Decimal>>().map(Money::from)
-}
-
 /// For spot it is a range, since the cloud may take a dearer type.
-fn monthly_cost(launches: &[&Launch], currency: Option<&str>) -> String {
-    let (Some(least), Some(currency)) = (sum(launches, |own| own.price_per_hour), currency) else {
+fn monthly_cost(group: &LaunchGroup, currency: Option<&str>) -> String {
+    let (Some(least), Some(currency)) = (group.price_per_hour, currency) else {
         return "unknown".to_owned();
     };
     let mut cost = per_month(least, currency);
-    if let Some(most) = sum(launches, |own| own.most_per_hour)
-        && most > least
-    {
+    if let Some(most) = group.most_per_hour {
         cost += &format!(" to {}", per_month(most, currency));
     }
     cost

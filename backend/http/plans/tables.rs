@@ -72,10 +72,6 @@ impl<'a> PlanTables<'a> {
         }
     }
 
-    pub fn zones(&self, group: &LaunchGroup) -> String {
-        Vec::from_iter(group.zones.iter().copied()).join(", ")
-    }
-
     pub fn launches(&self) -> Rows<LaunchGroup<'a>> {
         Rows::first_of(launch_groups::of(&self.plan.launches))
     }
