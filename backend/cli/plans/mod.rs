@@ -13,13 +13,11 @@ use clap::ValueEnum;
 use url::Url;
 
 use crate::cli::endpoints::base_url;
-use crate::cli::output::write_output;
+use crate::cli::output::{GATE_TRIPPED, write_output};
 use crate::domain::base::text::clean;
 use crate::domain::plans::gate::{self, Gate};
 use crate::domain::plans::view::Plan;
 
-/// The exit code of a plan that has a problem which `--fail-on` names.
-const GATE_TRIPPED: u8 = 3;
 const LONGEST_MESSAGE: usize = 2_000;
 
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::cli::api_client;
 use crate::cli::endpoints::base_url;
-use crate::cli::output::write_output;
+use crate::cli::output::{GATE_TRIPPED, write_output};
 use crate::cli::template::files::require_text;
 use crate::collect::fetch::join;
 use crate::domain::base::text;
@@ -19,8 +19,6 @@ use crate::domain::previews::report::{self, Markup};
 use crate::domain::previews::verdict::LimitCheck;
 use crate::domain::previews::view::Preview;
 
-/// The exit code of a preview that does not pass a gate that the user asked for.
-const GATE_TRIPPED: u8 = 3;
 const LONGEST_MESSAGE: usize = 2_000;
 
 #[derive(clap::Args)]
