@@ -85,11 +85,17 @@ fn exit_code(plan: &Plan, gates: &[Gate]) -> ExitCode {
         let summary = clean(&problem.summary, LONGEST_MESSAGE);
         eprintln!("nodeledger: --fail-on {}: {summary}", problem.gate);
     }
-    if tripped.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::from(GATE_TRIPPED)
+    if !tripped.is_empty() {
+        return ExitCode::from(GATE_TRIPPED);
     }
+    for &gate in gates {
+        if let Some(why) = gate::why_unchecked(plan, gate) {
+            let why = clean(&why, LONGEST_MESSAGE);
+            eprintln!("nodeledger: --fail-on {gate} cannot be checked. {why}");
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
 }
 
 /// JSON may leave some control characters unescaped, and terminals obey those too.

@@ -7,7 +7,7 @@ use crate::domain::base::text::{clean, count, listed};
 use crate::domain::plans::gate::{self, Gate, PlanProblem};
 use crate::domain::plans::launch_groups::{self, LaunchGroup};
 use crate::domain::plans::view::{Disruption, Launch, Plan};
-use crate::domain::plans::wording::{cost_change, per_month, without_kind};
+use crate::domain::plans::wording::{cost_change, later_batches, per_month, without_kind};
 
 /// How many entries a section lists. The JSON has them all.
 const MOST_ENTRIES: usize = 50;
@@ -35,6 +35,7 @@ pub fn write(plan: &Plan) -> String {
         lines.push(format!("{}.", worst.summary));
     }
     lines.push(outcome(plan));
+    lines.extend(later_batches(plan));
     lines.extend(total_cost(plan));
 
     let sections = [
@@ -107,7 +108,7 @@ fn total_cost(plan: &Plan) -> Option<String> {
 }
 
 fn unschedulable(plan: &Plan) -> Section {
-    let mut workloads: Vec<_> = plan.unschedulable.iter().collect();
+    let mut workloads = plan.never_placed();
     workloads.sort_by_key(|entry| Reverse(entry.pods));
 
     let mut entries = Vec::new();

@@ -37,7 +37,7 @@ pub struct PlanProblem {
 /// A plan's problems, worst first.
 pub fn problems(plan: &Plan) -> Vec<PlanProblem> {
     let mut problems = Vec::new();
-    problems.extend(unschedulable(&plan.unschedulable));
+    problems.extend(unschedulable(&plan.never_placed()));
     for pool in &plan.pools {
         problems.extend(no_instance_type(pool));
     }
@@ -56,6 +56,21 @@ pub fn tripped<'a>(problems: &'a [PlanProblem], gates: &[Gate]) -> Vec<&'a PlanP
         .iter()
         .filter(|problem| gates.contains(&problem.gate))
         .collect()
+}
+
+/// Why a plan that has no problem of this kind still cannot vouch for the gate.
+pub fn why_unchecked(plan: &Plan, gate: Gate) -> Option<String> {
+    match gate {
+        Gate::Unschedulable | Gate::StatefulOnSpot => plan.incomplete_because.clone(),
+        Gate::NoInstanceType => {
+            let blind = plan.pools.iter().find(|pool| pool.known_types == 0)?;
+            Some(format!(
+                "No instance types are known for pool {}.",
+                blind.pool
+            ))
+        }
+        Gate::LimitBelowUse => None,
+    }
 }
 
 /// One problem for all the pods. It gives the reasons of the workload that has the most.
@@ -131,6 +146,7 @@ mod tests {
             workload: workload.to_owned(),
             pods,
             running_pods: 0,
+            later_pods: 0,
             reasons: vec![Reason {
                 pool: Some("general".to_owned()),
                 kind: ReasonKind::Taint,

@@ -14,8 +14,11 @@ pub struct Plan {
     pub launches: Vec<Launch>,
     /// The names of today's nodes that are gone at the end.
     pub removed: Vec<String>,
-    /// The pods that fit nowhere, by workload.
+    /// The pods that get no node, by workload. Pending pods count as Karpenter's first batch leaves
+    /// them, so see `later_pods`.
     pub unschedulable: Vec<Unschedulable>,
+    /// What further batches would add. This is null if they would place no pod.
+    pub later: Option<LaterBatches>,
     /// The pods that end up on one of today's nodes, and are not on it now.
     pub placements: Vec<Placement>,
     /// The removals, in the order in which Karpenter would make them.
@@ -39,8 +42,20 @@ pub struct Plan {
     /// How many machines have no price at the end.
     pub unpriced_after: u32,
     pub currency: Option<String>,
+    /// Why the plan does not say what becomes of every node and pod. This is null if it does.
+    pub incomplete_because: Option<String>,
     /// What the plan could not take into account, as whole sentences.
     pub not_checked: Vec<String>,
+}
+
+/// What Karpenter does for the pending pods that it comes back to, once the first nodes have joined.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct LaterBatches {
+    pub pods: u32,
+    /// How many more nodes it launches.
+    pub launches: u32,
+    /// What those cost. This is null if one of them has no price.
+    pub price_per_hour: Option<Money>,
 }
 
 /// A node that would be launched.
@@ -92,8 +107,23 @@ pub struct Unschedulable {
     /// How many of them run today, on nodes that have drifted or are being deleted. The others are
     /// pending.
     pub running_pods: u32,
+    /// How many of them a later batch places. Only the others fit nowhere.
+    pub later_pods: u32,
     /// One reason for each pool. Pools whose taints the pod tolerates come first.
     pub reasons: Vec<Reason>,
+}
+
+impl Plan {
+    /// The pods that no batch places.
+    pub fn never_placed(&self) -> Vec<Unschedulable> {
+        let mut workloads = self.unschedulable.clone();
+        for workload in &mut workloads {
+            workload.pods -= workload.later_pods;
+            workload.later_pods = 0;
+        }
+        workloads.retain(|workload| workload.pods > 0);
+        workloads
+    }
 }
 
 /// Why one pool launches no node for a pod.

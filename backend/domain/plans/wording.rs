@@ -28,6 +28,20 @@ pub fn cost_change(plan: &Plan) -> Option<String> {
     ))
 }
 
+/// A sentence on the pods that Karpenter's first batch leaves for later, if there are any.
+pub fn later_batches(plan: &Plan) -> Option<String> {
+    let later = plan.later.as_ref()?;
+    let pods = count(later.pods, "more pod");
+    let nodes = count(later.launches, "more node");
+    let mut sentence = format!("Later batches would then place {pods}, and launch {nodes}");
+    if let Some(per_hour) = later.price_per_hour
+        && let Some(currency) = &plan.currency
+    {
+        sentence += &format!(" for another {} a month", per_month(per_hour, currency));
+    }
+    Some(sentence + ".")
+}
+
 /// An hourly change by the month, with its share of a whole if there is one.
 pub fn monthly_change(per_hour: Money, whole_per_hour: Option<Money>, currency: &str) -> String {
     let change = per_hour.decimal();

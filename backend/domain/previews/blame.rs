@@ -27,13 +27,14 @@ pub struct Blame {
 impl Blame {
     pub fn of(plans: &Plans, pools: &[AffectedPool], fleet: &Fleet) -> Self {
         let mut blame = Self::default();
+        let unplaced_anyway = plans.without_change.plan.never_placed();
         let mut without_change = HashMap::new();
-        for entry in &plans.without_change.plan.unschedulable {
+        for entry in &unplaced_anyway {
             without_change.insert(&entry.workload, entry);
         }
 
         let plan = &plans.with_change.plan;
-        for entry in &plan.unschedulable {
+        for entry in &plan.never_placed() {
             let anyway = without_change.remove(&entry.workload);
             let pods_anyway = anyway.map_or(0, |anyway| anyway.pods);
             let running_anyway = anyway.map_or(0, |anyway| anyway.running_pods);
@@ -58,6 +59,7 @@ impl Blame {
                 workload: entry.workload.clone(),
                 pods,
                 running_pods: entry.running_pods.saturating_sub(running_anyway).min(pods),
+                later_pods: 0,
                 reasons,
             });
         }

@@ -76,8 +76,8 @@ impl<'a> PlanTables<'a> {
         Rows::first_of(launch_groups::of(&self.plan.launches))
     }
 
-    pub fn unschedulable(&self) -> Rows<&'a Unschedulable> {
-        let mut workloads = Vec::from_iter(&self.plan.unschedulable);
+    pub fn unschedulable(&self) -> Rows<Unschedulable> {
+        let mut workloads = self.plan.never_placed();
         workloads.sort_by_key(|workload| Reverse(workload.pods));
         Rows::first_of(workloads)
     }

@@ -17,7 +17,8 @@ const MOST_NAMED: usize = 5;
 pub fn not_checked(run: &Run) -> Vec<String> {
     let model = run.cluster.model;
     let mut notes = model.scenario.not_checked.clone();
-    note_gaps(run, &mut notes);
+    notes.extend(incomplete_because(run));
+    note_static_pools(run, &mut notes);
     note_pods(run, &mut notes);
     note_launches(run, &mut notes);
     note_unknown_labels(run, &mut notes);
@@ -35,18 +36,25 @@ pub fn not_checked(run: &Run) -> Vec<String> {
     notes
 }
 
-/// Notes the parts of the plan that were not made.
-fn note_gaps(run: &Run, notes: &mut Vec<String>) {
-    let cluster = &run.cluster;
-    if cluster.is_out_of_work() {
-        notes.push("The planner reached its limit of work, so this plan is incomplete.".to_owned());
-    } else if !run.undecided.is_empty() {
-        notes.push(format!(
-            "No instance types are known, so the plan does not say what would replace {}, or \
-             whether the pods would fit.",
-            count(run.undecided.len(), "drifted node")
-        ));
+/// Why a run does not say what becomes of every node and pod.
+pub fn incomplete_because(run: &Run) -> Option<String> {
+    if run.cluster.is_out_of_work() {
+        return Some(
+            "The planner reached its limit of work, so this plan is incomplete.".to_owned(),
+        );
     }
+    if run.undecided.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "No instance types are known, so the plan does not say what would replace {}, or whether \
+         the pods would fit.",
+        count(run.undecided.len(), "drifted node")
+    ))
+}
+
+fn note_static_pools(run: &Run, notes: &mut Vec<String>) {
+    let cluster = &run.cluster;
     for (id, pool) in cluster.model.pools.iter() {
         let nodes = cluster.usage[id].nodes;
         if let Some(replicas) = pool.settings.replicas
@@ -63,16 +71,6 @@ fn note_gaps(run: &Run, notes: &mut Vec<String>) {
 
 fn note_pods(run: &Run, notes: &mut Vec<String>) {
     let model = run.cluster.model;
-    if !run.placed_later.is_empty() {
-        let workloads = run.placed_later.iter().map(|pod| model.workload_of(*pod));
-        notes.push(format!(
-            "The plan is Karpenter's first batch. Once its nodes have joined, a second batch \
-             would place {} of {}, and later batches may place more.",
-            count(run.placed_later.len(), "more pod"),
-            some_of(workloads.collect()),
-        ));
-    }
-
     let moved = moved_groups(run);
     let workloads_where = |holds: fn(&Group) -> bool| -> Option<String> {
         let groups = moved.iter().map(|id| &model.groups[*id]);
@@ -83,6 +81,11 @@ fn note_pods(run: &Run, notes: &mut Vec<String>) {
     if let Some(workloads) = workloads_where(|group| group.source.constraints.is_gated) {
         notes.push(format!(
             "The pods of {workloads} have a scheduling gate, so they were left out."
+        ));
+    }
+    if let Some(workloads) = workloads_where(|group| group.is_for_fargate()) {
+        notes.push(format!(
+            "The pods of {workloads} run on Fargate, so they and their cost were left out."
         ));
     }
     if let Some(workloads) = workloads_where(|group| group.source.constraints.claims_devices) {

@@ -1,26 +1,29 @@
 //! Describes where a run has ended, as the [`Plan`] that users get.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use foldhash::HashSet;
 use rust_decimal::Decimal;
 
 use crate::domain::base::money::Money;
 use crate::domain::plans::solver::model::whole::{GroupId, Model};
-use crate::domain::plans::solver::notes::not_checked;
+use crate::domain::plans::solver::notes::{incomplete_because, not_checked};
 use crate::domain::plans::solver::placing::node::{Node, NodeId, Origin, Presence, Purchase};
 use crate::domain::plans::solver::run::Run;
 use crate::domain::plans::view::{
-    Disruption, KeptNode, Launch, LimitUse, Placement, Plan, PoolOutlook, WorkloadPods,
+    Disruption, KeptNode, LaterBatches, Launch, LimitUse, Placement, Plan, PoolOutlook,
+    WorkloadPods,
 };
 
-pub fn plan_of(run: Run) -> Plan {
+pub fn plan_of(mut run: Run) -> Plan {
     let model = run.cluster.model;
     let mut plan = Plan {
         steps: steps(&run),
         stateful_moved_to_spot: stateful_moved_to_spot(&run),
         pools: pool_outlooks(&run),
         currency: model.scenario.currency.clone(),
+        incomplete_because: incomplete_because(&run),
         not_checked: not_checked(&run),
         ..Plan::default()
     };
@@ -57,7 +60,7 @@ pub fn plan_of(run: Run) -> Plan {
         plan.change_per_hour = Some(Money::from(launched.sum - removed.sum));
     }
 
-    for (id, hold) in run.kept {
+    for (id, hold) in mem::take(&mut run.kept) {
         plan.kept.push(KeptNode {
             node: run.cluster.nodes[id].name.to_string(),
             kind: hold.kind,
@@ -65,8 +68,41 @@ pub fn plan_of(run: Run) -> Plan {
             summary: hold.summary,
         });
     }
-    plan.unschedulable = run.unschedulable.into_values().collect();
+    plan.unschedulable = mem::take(&mut run.unschedulable).into_values().collect();
+    add_later_batches(&mut plan, run);
     plan
+}
+
+/// Goes on with the pending pods that the first batch has left over, to tell those that only wait
+/// from those that fit nowhere.
+fn add_later_batches(plan: &mut Plan, mut run: Run) {
+    let pending = mem::take(&mut run.left_pending);
+    let first_new_node = run.cluster.nodes.len();
+    let left_over = by_workload(&pending, run.cluster.model);
+    run.rehouse(pending);
+
+    let mut later_pods = 0;
+    for entry in &mut plan.unschedulable {
+        let Ok(position) = left_over.binary_search_by(|own| own.workload.cmp(&entry.workload))
+        else {
+            continue;
+        };
+        entry.later_pods = left_over[position].pods;
+        if let Some(at_the_end) = run.unschedulable.remove(entry.workload.as_str()) {
+            entry.later_pods -= at_the_end.pods;
+            entry.reasons = at_the_end.reasons;
+        }
+        later_pods += entry.later_pods;
+    }
+
+    let new_nodes = &run.cluster.nodes.rows()[first_new_node..];
+    if later_pods > 0 {
+        plan.later = Some(LaterBatches {
+            pods: later_pods,
+            launches: new_nodes.len() as u32,
+            price_per_hour: Money::sum_if_known(new_nodes.iter().map(|node| node.price.paid)),
+        });
+    }
 }
 
 /// What some machines cost by the hour.

@@ -34,8 +34,8 @@ pub struct Run<'a> {
     /// The nodes that were to go and stay.
     pub kept: BTreeMap<NodeId, Hold>,
     pub unschedulable: BTreeMap<&'a str, Unschedulable>,
-    /// The pending pods that the first batch leaves over, and that a second one would place.
-    pub placed_later: Vec<GroupId>,
+    /// The pending pods that the first batch leaves over.
+    pub left_pending: Vec<GroupId>,
     /// The drifted nodes of which nothing can be said, since no instance types are known.
     pub undecided: Vec<NodeId>,
     launch_count: usize,
@@ -89,7 +89,7 @@ impl<'a> Run<'a> {
             steps: Vec::new(),
             kept: BTreeMap::new(),
             unschedulable: BTreeMap::new(),
-            placed_later: Vec::new(),
+            left_pending: Vec::new(),
             undecided: Vec::new(),
             launch_count: 0,
         }
@@ -110,7 +110,8 @@ impl<'a> Run<'a> {
         for (id, group) in model.groups.iter() {
             let source = group.source;
             let waits = source.node.is_none() && source.role == PodRole::Workload;
-            if waits && !source.constraints.is_gated && !source.is_terminating {
+            let is_held_back = source.constraints.is_gated || source.is_terminating;
+            if waits && !is_held_back && !group.is_for_fargate() {
                 pending.extend(iter::repeat_n(id, source.count as usize));
             }
         }
@@ -126,10 +127,10 @@ impl<'a> Run<'a> {
         let evicted = first_batch.unplaced.extract_if(.., had_a_node).collect();
         self.note_unplaced(&first_batch);
         self.rehouse(evicted);
-        self.look_at_second_batch(first_batch.unplaced);
+        self.left_pending = first_batch.unplaced;
     }
 
-    /// Places pods that have lost their node, in as many batches as help.
+    /// Places pods in as many batches as help.
     pub fn rehouse(&mut self, mut pods: Vec<GroupId>) {
         while !pods.is_empty() {
             let count_before = pods.len();
@@ -140,17 +141,6 @@ impl<'a> Run<'a> {
             }
             pods = outcome.unplaced;
         }
-    }
-
-    fn look_at_second_batch(&mut self, pods: Vec<GroupId>) {
-        let trial = Trial {
-            explains: false,
-            ..SETTLING
-        };
-        let outcome = try_batch(&mut self.cluster, pods, trial);
-        let on_nodes = outcome.bindings.iter().map(|binding| binding.group);
-        let on_claims = outcome.claims.iter().flat_map(|claim| claim.pods.clone());
-        self.placed_later = on_nodes.chain(on_claims).collect();
     }
 
     fn run_batch(&mut self, pods: Vec<GroupId>, trial: Trial) -> Outcome<'a> {
@@ -236,6 +226,7 @@ impl<'a> Run<'a> {
                 workload: workload.to_owned(),
                 pods: 0,
                 running_pods: 0,
+                later_pods: 0,
                 reasons: outcome.explanations.of(group.shape).to_vec(),
             });
             unschedulable.pods += 1;

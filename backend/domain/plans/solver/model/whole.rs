@@ -57,6 +57,13 @@ impl Group<'_> {
         self.source.role == PodRole::Workload && !is_replaced_already
     }
 
+    /// Whether Fargate's own scheduler places the pods, so that Karpenter never sees them.
+    pub fn is_for_fargate(&self) -> bool {
+        self.source
+            .labels
+            .contains_key("eks.amazonaws.com/fargate-profile")
+    }
+
     pub fn is_of_stateful_set(&self) -> bool {
         self.source.workload.split('/').nth(1) == Some("StatefulSet")
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use crate::domain::plans::gate::{Gate, why_unchecked};
 use crate::domain::plans::scenario::Scenario;
 use crate::domain::plans::solver::tests::support::*;
 use crate::domain::plans::view::{KeptKind, ReasonKind};
@@ -126,5 +127,6 @@ fn with_no_catalogue_a_plan_claims_neither_a_cost_nor_that_pods_fit_nowhere() {
 
     assert_eq!(plan.unschedulable, []);
     assert_eq!(plan.change_per_hour, None);
-    assert!(has_note(&plan, "what would replace 2 drifted nodes"));
+    let doubt = why_unchecked(&plan, Gate::Unschedulable).unwrap();
+    assert!(doubt.contains("what would replace 2 drifted nodes"));
 }

@@ -9,6 +9,7 @@ use crate::domain::base::version::Version;
 use crate::domain::kubernetes::cluster_objects::{DaemonSet, Namespace};
 use crate::domain::kubernetes::constraints::PodTerm;
 use crate::domain::kubernetes::selector::{Expression, Operator, Selector};
+use crate::domain::plans::gate::problems;
 use crate::domain::plans::machine_type::HourlyPrice;
 use crate::domain::plans::solver::tests::support::*;
 use crate::domain::plans::view::ReasonKind;
@@ -215,18 +216,21 @@ fn a_label_that_the_catalogue_does_not_know_is_taken_as_met_and_noted() {
 }
 
 #[test]
-fn pods_that_only_a_later_batch_places_are_noted() {
+fn pods_that_a_later_batch_places_are_told_from_those_that_fit_nowhere() {
     let mut scenario = cluster(vec![]);
     let one_per_zone = pods("db", 3, 500).with(|pod| pod.anti_affinity.push(term("db", ZONE)));
     scenario.pods = vec![one_per_zone];
 
     let plan = provision(&scenario);
-
     assert_eq!(plan.unschedulable[0].pods, 2);
-    assert!(has_note(
-        &plan,
-        "would place 1 more pod of shop/Deployment/db"
-    ));
+    assert_eq!(problems(&plan), []);
+    let later = plan.later.unwrap();
+    assert_eq!(later.launches, 2);
+    assert_eq!(later.price_per_hour, money("0.16"));
+
+    scenario.pods[0].count = 4;
+    let found = problems(&provision(&scenario));
+    assert_eq!(found[0].summary, "1 pod of shop/db would fit no pool");
 }
 
 #[test]
@@ -247,12 +251,14 @@ fn each_pool_gives_its_own_reason_and_a_static_pool_is_filled_up() {
 }
 
 #[test]
-fn a_gated_pod_is_left_out_and_one_that_claims_devices_gets_no_node() {
+fn gated_and_fargate_pods_are_left_out_and_one_that_claims_devices_gets_no_node() {
     let mut scenario = cluster(vec![]);
     scenario.pods = vec![
         pods("gated", 1, 500).with(|pod| pod.is_gated = true),
         pods("trainer", 1, 500).with(|pod| pod.claims_devices = true),
+        pods("serverless", 1, 500),
     ];
+    scenario.pods[2].labels = Arc::new(labels(&[("eks.amazonaws.com/fargate-profile", "shop")]));
 
     let plan = provision(&scenario);
 
