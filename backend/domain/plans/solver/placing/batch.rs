@@ -178,6 +178,12 @@ impl<'a> Batch<'_, 'a> {
                 return true;
             }
         }
+
+        let is_kubernetes = self.trial.scheduler == Scheduler::Kubernetes;
+        if is_kubernetes && self.cluster.raise_host_floors(&attempts[0].rules) {
+            self.last_shape = None;
+            return self.place(group);
+        }
         false
     }
 

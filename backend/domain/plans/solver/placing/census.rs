@@ -15,6 +15,8 @@ pub struct Census {
     /// Hosts are many and have few counters each, so their counts are kept the other way round.
     by_host: Vec<Vec<HostCount>>,
     totals: Table<CounterId, u32>,
+    /// What the emptiest host of a spread is known to have at least, while kube-scheduler binds.
+    pub host_floors: Table<CounterId, u32>,
     /// The domains that have nodes. Hosts are left out, since a new one is always to be had.
     nodes: Table<TerritoryId, BTreeMap<Value, u32>>,
 }
@@ -49,6 +51,7 @@ impl Census {
             by_domain: model.counters.map(|_| HashMap::default()),
             by_host: Vec::new(),
             totals: model.counters.map(|_| 0),
+            host_floors: model.counters.map(|_| 0),
             nodes: model.territories.map(|_| BTreeMap::new()),
         }
     }

@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 
 use crate::domain::plans::scenario::PodRole;
+use crate::domain::plans::solver::model::labels::HOSTNAME;
 use crate::domain::plans::solver::model::pool::PoolId;
-use crate::domain::plans::solver::model::shape::NeedId;
+use crate::domain::plans::solver::model::shape::{NeedId, Rule, RuleKind};
 use crate::domain::plans::solver::model::size::Size;
-use crate::domain::plans::solver::model::table::Table;
+use crate::domain::plans::solver::model::table::{Id, Table};
 use crate::domain::plans::solver::model::whole::{GroupId, Model};
-use crate::domain::plans::solver::placing::census::{Census, Movement};
+use crate::domain::plans::solver::placing::census::{Census, Movement, host};
 use crate::domain::plans::solver::placing::limits::Usage;
 use crate::domain::plans::solver::placing::node::{Node, NodeId, Presence};
 use crate::domain::plans::solver::placing::prospects::{Prospects, Spare};
@@ -177,6 +178,37 @@ impl<'a> Cluster<'a> {
         let node = &mut self.nodes[id];
         node.settled_free.clone_from(&node.free);
         self.spare[id] = Spare::of(&node.free);
+    }
+
+    /// Counts the pods on the emptiest host of each of a pod's spreads over hosts, and returns
+    /// whether any such floor has risen. That takes a look at every node, so it is done only when
+    /// kube-scheduler would otherwise give the pod up.
+    pub fn raise_host_floors(&mut self, rules: &[Rule]) -> bool {
+        let mut has_risen = false;
+        for rule in rules {
+            let territory = self.model.territory_of(rule.counter);
+            let RuleKind::Spread { min_domains, .. } = rule.kind else {
+                continue;
+            };
+            if territory.key != HOSTNAME {
+                continue;
+            }
+            self.looks += self.nodes.len() as u64;
+            let mut counts = Vec::new();
+            for id in self.present_nodes() {
+                let node = &self.nodes[id];
+                if territory.includes(&node.labels, &node.taints) {
+                    counts.push(self.census.pods_in(rule.counter, host(id.index())));
+                }
+            }
+            let fewest = counts.iter().copied().min().unwrap_or(0);
+            let floor = &mut self.census.host_floors[rule.counter];
+            if counts.len() >= min_domains as usize && fewest > *floor {
+                *floor = fewest;
+                has_risen = true;
+            }
+        }
+        has_risen
     }
 
     pub fn present_nodes(&self) -> impl Iterator<Item = NodeId> + use<'_, 'a> {

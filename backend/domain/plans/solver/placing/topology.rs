@@ -55,7 +55,7 @@ pub fn openings(
     for rule in rules {
         let key = model.territory_of(rule.counter).key;
         let places = if key == HOSTNAME {
-            open_hosts(rule, census)
+            open_hosts(rule, scheduler, census)
         } else {
             let domains = counted_domains(rule, scheduler, census, model);
             open_domains(rule, domains, insisted.get(key))
@@ -65,13 +65,20 @@ pub fn openings(
     openings
 }
 
-fn open_hosts(rule: Rule, census: &Census) -> Places {
+fn open_hosts(rule: Rule, scheduler: Scheduler, census: &Census) -> Places {
     match rule.kind {
-        // A new host is always to be had, so the emptiest one has no pods.
-        RuleKind::Spread { max_skew, .. } => Places::Hosts {
-            least: 0,
-            most: max_skew.saturating_sub(rule.selects_itself.into()),
-        },
+        RuleKind::Spread { max_skew, .. } => {
+            // Karpenter can always launch a new host, so to it the emptiest one has no pods.
+            let fewest = match scheduler {
+                Scheduler::Karpenter => 0,
+                Scheduler::Kubernetes => census.host_floors[rule.counter],
+            };
+            let skew_left = max_skew.saturating_sub(rule.selects_itself.into());
+            Places::Hosts {
+                least: 0,
+                most: fewest.saturating_add(skew_left),
+            }
+        }
         RuleKind::Affinity => {
             let is_first = rule.selects_itself && !census.has_pods(rule.counter);
             Places::Hosts {

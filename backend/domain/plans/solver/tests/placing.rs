@@ -278,3 +278,18 @@ fn absurd_requests_are_too_large_and_do_not_overflow() {
 
     assert_eq!(reason_kinds(&provision(&scenario)), [ReasonKind::TooLarge]);
 }
+
+#[test]
+fn kube_scheduler_fills_the_hosts_of_a_spread_in_turn_before_karpenter_adds_one() {
+    let mut scenario = cluster(vec![]);
+    scenario.nodes = vec![node("one", "amd64.4", "a"), node("two", "amd64.2", "a")];
+    let web = |count| pods("web", count, 600).with(|pod| pod.spreads.push(spread("web", HOSTNAME)));
+    scenario.pods = vec![web(1).on("one"), web(1).on("two"), web(6)];
+
+    let plan = provision(&scenario);
+
+    // The smaller node is full at three pods, so the larger one may have four.
+    let placed: Vec<u32> = plan.placements.iter().map(|own| own.pods).collect();
+    assert_eq!(placed, [3, 2]);
+    assert_eq!(plan.launches.len(), 1);
+}
