@@ -8,9 +8,9 @@ use serde_json::Value;
 use crate::domain::base::text::count;
 use crate::domain::kubernetes::cluster_objects::{ClusterObjects, DaemonSet, VolumeClaim};
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::plans::nodes;
 use crate::domain::plans::replicas::{self, Autoscaler, Workload};
 use crate::domain::plans::scenario::{Node, PodGroup, PodRole, Scenario};
+use crate::domain::plans::{daemons, nodes};
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 
@@ -188,7 +188,7 @@ fn put<T: Clone>(list: &mut Vec<T>, new: &[T], name_of: fn(&T) -> String) {
 fn by_workload(sets: &[DaemonSet]) -> HashMap<String, &DaemonSet> {
     let mut by_workload = HashMap::new();
     for set in sets {
-        by_workload.insert(format!("{}/DaemonSet/{}", set.namespace, set.name), set);
+        by_workload.insert(daemons::workload_of(set), set);
     }
     by_workload
 }

@@ -3,19 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::domain::kubernetes::cluster_objects::DaemonSet;
+use crate::domain::kubernetes::resource_list::ResourceList;
 use crate::domain::kubernetes::selector::{Expression, Operator, Selector};
 use crate::domain::plans::nodes::POOL_LABELS;
 use crate::domain::plans::scenario::{Node, PodGroup, PodRole};
 
-/// Gives each DaemonSet the requests of one of its pods, as Karpenter does. A LimitRange or a
-/// webhook may have changed those of the template.
-pub fn take_live_requests(daemon_sets: &mut [DaemonSet], pods: &[PodGroup]) {
+/// What each DaemonSet's next pod will request. Karpenter goes by one of its running pods, since a
+/// LimitRange or a webhook may have changed the requests of the template.
+pub fn requests<'a>(daemon_sets: &'a [DaemonSet], pods: &'a [PodGroup]) -> Vec<&'a ResourceList> {
     let running = by_workload(pods);
+    let mut requests = Vec::new();
     for daemon_set in daemon_sets {
-        if let Some(groups) = running.get(workload_of(daemon_set).as_str()) {
-            daemon_set.constraints.requests = groups[0].constraints.requests.clone();
-        }
+        let constraints = match running.get(workload_of(daemon_set).as_str()) {
+            Some(groups) => &groups[0].constraints,
+            None => &daemon_set.constraints,
+        };
+        requests.push(&constraints.requests);
     }
+    requests
 }
 
 /// The DaemonSets that have pods and are not among the `known` ones.
@@ -71,7 +76,8 @@ fn by_workload(pods: &[PodGroup]) -> BTreeMap<&str, Vec<&PodGroup>> {
     groups
 }
 
-fn workload_of(daemon_set: &DaemonSet) -> String {
+/// As `namespace/DaemonSet/name`.
+pub fn workload_of(daemon_set: &DaemonSet) -> String {
     format!("{}/DaemonSet/{}", daemon_set.namespace, daemon_set.name)
 }
 
@@ -118,7 +124,7 @@ mod tests {
     fn an_inferred_daemon_set_avoids_the_pools_that_have_none_of_its_pods() {
         let nodes = [node_in("gpu"), node_in("web")];
         let pods = [daemon_on("driver", "gpu-1"), daemon_on("logs", "web-1")];
-        let mut known = [DaemonSet {
+        let known = [DaemonSet {
             namespace: "ops".to_owned(),
             name: "logs".to_owned(),
             ..DaemonSet::default()
@@ -133,7 +139,6 @@ mod tests {
         };
         assert_eq!(["gpu", "web", "new"].map(runs_in), [true, false, true]);
 
-        take_live_requests(&mut known, &pods);
-        assert_eq!(known[0].constraints.requests.get(CPU), 100);
+        assert_eq!(requests(&known, &pods)[0].get(CPU), 100);
     }
 }

@@ -45,7 +45,6 @@ pub async fn scenario(conn: &mut PgConnection, cluster: ClusterId, now: Time) ->
 
     scenario.objects = objects(conn, cluster.id, &cluster.watches).await?;
     let daemon_sets = &mut scenario.objects.daemon_sets;
-    daemons::take_live_requests(daemon_sets, &scenario.pods);
     if !unread::is_complete(Resource::DaemonSets, &cluster.watches) {
         let inferred = daemons::infer(daemon_sets, &scenario.pods, &scenario.nodes);
         daemon_sets.extend(inferred);

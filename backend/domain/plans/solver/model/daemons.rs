@@ -2,6 +2,7 @@
 
 use crate::domain::kubernetes::cluster_objects::DaemonSet;
 use crate::domain::kubernetes::constraints::Constraints;
+use crate::domain::kubernetes::resource_list::ResourceList;
 use crate::domain::kubernetes::snapshot::Taint;
 use crate::domain::plans::solver::model::labels::{Dictionary, LabelSet};
 use crate::domain::plans::solver::model::requirements::{Requirements, Tolerance};
@@ -16,10 +17,14 @@ pub struct Daemon<'a> {
 }
 
 impl<'a> Daemon<'a> {
-    pub fn new(source: &'a DaemonSet, dictionary: &mut Dictionary) -> Self {
+    pub fn new(
+        source: &'a DaemonSet,
+        requests: &'a ResourceList,
+        dictionary: &mut Dictionary,
+    ) -> Self {
         let constraints = &source.constraints;
         Self {
-            size: Size::of_pod(&constraints.requests),
+            size: Size::of_pod(requests),
             constraints,
             tolerance: Tolerance {
                 tolerations: &constraints.tolerations,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::domain::plans::daemons;
 use crate::domain::plans::pool_settings::PoolSettings;
 use crate::domain::plans::scenario::{PodGroup, PodRole, Scenario};
 use crate::domain::plans::solver::model::counters::{Counter, CounterId, Territory, TerritoryId};
@@ -76,8 +77,10 @@ impl<'a> Model<'a> {
         let mut pools = pools_in_order(scenario, &mut dictionary);
 
         let mut daemons = Vec::new();
-        for daemon_set in &scenario.objects.daemon_sets {
-            let daemon = Daemon::new(daemon_set, &mut dictionary);
+        let daemon_sets = &scenario.objects.daemon_sets;
+        let all_requests = daemons::requests(daemon_sets, &scenario.pods);
+        for (daemon_set, requests) in daemon_sets.iter().zip(all_requests) {
+            let daemon = Daemon::new(daemon_set, requests, &mut dictionary);
             for id in pools.ids() {
                 pools[id].add_daemon(&daemon, release);
             }
