@@ -46,6 +46,7 @@ pub struct ClusterObjects {
     pub volume_claims: Vec<VolumeClaim>,
     pub volumes: Vec<Volume>,
     pub storage_classes: Vec<StorageClass>,
+    pub pod_autoscalers: Vec<PodAutoscaler>,
 }
 
 impl ClusterObjects {
@@ -58,7 +59,8 @@ impl ClusterObjects {
             ClusterObject::VolumeClaim(claim) => self.volume_claims.push(claim),
             ClusterObject::Volume(volume) => self.volumes.push(volume),
             ClusterObject::StorageClass(class) => self.storage_classes.push(class),
-            ClusterObject::PodAutoscaler(_) | ClusterObject::Service(_) => {}
+            ClusterObject::PodAutoscaler(autoscaler) => self.pod_autoscalers.push(autoscaler),
+            ClusterObject::Service(_) => {}
         }
     }
 }

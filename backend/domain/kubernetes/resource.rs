@@ -87,7 +87,7 @@ impl Resource {
             Self::VolumeClaims | Self::Volumes | Self::StorageClasses => {
                 "The zones to which volumes tie pods, in plans"
             }
-            Self::PodAutoscalers => "No feature. Their targets and bounds are recorded",
+            Self::PodAutoscalers => "How many pods an autoscaled workload keeps in a plan",
             Self::Services => "No feature. Their types and load balancers are recorded",
         }
     }

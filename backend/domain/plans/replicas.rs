@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::domain::base::text::count;
-use crate::domain::kubernetes::cluster_objects::VolumeClaim;
+use crate::domain::kubernetes::cluster_objects::{PodBudget, VolumeClaim};
 use crate::domain::plans::admission;
 use crate::domain::plans::scenario::{PodGroup, Scenario};
 
@@ -65,13 +65,28 @@ pub fn reconcile(
     let mut wishes = wishes_of(workloads);
     for autoscaler in autoscalers {
         let wish = wishes.entry(autoscaler.target.clone()).or_default();
-        wish.autoscaler = Some(autoscaler);
+        wish.autoscaler = Some(autoscaler.clone());
+    }
+    for live in &scenario.objects.pod_autoscalers {
+        // A workload that is only scaled has no template. Its number of pods is meant as it is.
+        if let Some(wish) = wishes.get_mut(&live.target)
+            && wish.template.is_some()
+            && wish.autoscaler.is_none()
+        {
+            wish.is_autoscaled_today = true;
+            wish.autoscaler = Some(Autoscaler {
+                target: live.target.clone(),
+                least: live.min_replicas.unsigned_abs(),
+                most: live.max_replicas.unsigned_abs(),
+            });
+        }
     }
 
     let mut others = Vec::with_capacity(scenario.pods.len());
     for pod in std::mem::take(&mut scenario.pods) {
         match wishes.get_mut(&pod.workload) {
-            Some(wish) if !pod.is_terminating => wish.pods.push(pod),
+            // A StatefulSet starts no pod in place of one that is still terminating.
+            Some(wish) if !pod.is_terminating || pod.is_of_stateful_set() => wish.pods.push(pod),
             _ => others.push(pod),
         }
     }
@@ -84,7 +99,13 @@ pub fn reconcile(
     let mut rolled_out = Vec::new();
     let mut without_template = Vec::new();
     for (name, mut wish) in wishes {
+        let pods_before = wish.present();
         let outcome = wish.carry_out();
+        if wish.present() != pods_before
+            && let Some(pod) = wish.pods.first()
+        {
+            forget_budget_statuses(pod, &mut scenario.objects.pod_budgets);
+        }
         if outcome.has_replaced {
             rolled_out.push(name);
         } else if outcome.lacks_template {
@@ -106,6 +127,17 @@ pub fn reconcile(
         ));
     }
     claims
+}
+
+/// With another number of pods, what their budgets allow has to be worked out anew.
+fn forget_budget_statuses(pod: &PodGroup, budgets: &mut [PodBudget]) {
+    for budget in budgets {
+        let selector = budget.selector.as_ref();
+        let selects_it = selector.is_some_and(|selector| selector.matches(&pod.labels));
+        if budget.namespace == pod.namespace && selects_it {
+            budget.disruptions_allowed = None;
+        }
+    }
 }
 
 /// Names the first workload, and counts the others.
@@ -177,7 +209,9 @@ struct Wish<'a> {
     replicas: Option<u32>,
     /// Whether several workloads share the name, so that it is not known whose a pod is.
     is_shared: bool,
-    autoscaler: Option<&'a Autoscaler>,
+    autoscaler: Option<Autoscaler>,
+    /// Whether the cluster's own autoscaler has chosen the number of pods that there are.
+    is_autoscaled_today: bool,
     pods: Vec<PodGroup>,
 }
 
@@ -210,8 +244,12 @@ impl<'a> Wish<'a> {
     }
 
     fn wanted(&self) -> u32 {
-        let wanted = self.replicas.unwrap_or(self.present().max(1));
-        match self.autoscaler {
+        let mut wanted = self.replicas.unwrap_or(self.present().max(1));
+        if self.is_autoscaled_today && wanted > 0 {
+            // The autoscaler would soon bring back the pods that the manifest takes away.
+            wanted = wanted.max(self.present());
+        }
+        match &self.autoscaler {
             // An autoscaler leaves alone a workload that was scaled to zero.
             Some(autoscaler) if wanted > 0 => wanted.max(autoscaler.least).min(autoscaler.most),
             _ => wanted,

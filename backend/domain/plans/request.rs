@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::clean;
 use crate::domain::plans::change::Change;
-use crate::domain::plans::replicas::Workload;
-use crate::domain::plans::scenario::{PodRole, Scenario};
+use crate::domain::plans::replicas::{ClaimTemplate, Workload};
+use crate::domain::plans::scenario::{PodGroup, PodRole, Scenario};
 
 /// Kubernetes supports no more in one cluster.
 const MOST_SCALED_PODS: u64 = 150_000;
@@ -80,18 +80,41 @@ pub fn add_scale(change: &mut Change, scale: &[Scale], scenario: &Scenario) -> R
         }
 
         let mut pods = scenario.pods.iter();
-        match pods.find(|pod| pod.workload == entry.workload && !pod.is_terminating) {
-            Some(pod) if pod.role == PodRole::Workload => {}
+        let running = pods.find(|pod| pod.workload == entry.workload && !pod.is_terminating);
+        let claims = match running {
+            Some(pod) if pod.role == PodRole::Workload => claim_templates(pod, scenario),
             Some(_) => return Err(entry.fault("runs once on each node, so it cannot be scaled")),
             None => return Err(entry.fault("has no pod in this cluster. Paste its manifest")),
-        }
+        };
         change.workloads.push(Workload {
             name: entry.workload.clone(),
             replicas: Some(entry.pods),
+            claims,
             ..Workload::default()
         });
     }
     Ok(())
+}
+
+/// A StatefulSet names each claim `TEMPLATE-SET-ORDINAL`, so one pod's claims show its templates.
+fn claim_templates(pod: &PodGroup, scenario: &Scenario) -> Vec<ClaimTemplate> {
+    let Some((_, set_name)) = pod.workload.split_once("/StatefulSet/") else {
+        return Vec::new();
+    };
+    let mut templates = Vec::new();
+    for claim_name in &pod.volume_claims {
+        let Some((name, _ordinal)) = claim_name.rsplit_once(&format!("-{set_name}-")) else {
+            continue;
+        };
+        let mut claims = scenario.objects.volume_claims.iter();
+        let claim =
+            claims.find(|claim| claim.namespace == pod.namespace && claim.name == *claim_name);
+        templates.push(ClaimTemplate {
+            name: name.to_owned(),
+            storage_class: claim.and_then(|claim| claim.storage_class.clone()),
+        });
+    }
+    templates
 }
 
 impl Scale {

@@ -102,6 +102,10 @@ pub struct PodGroup {
 }
 
 impl PodGroup {
+    pub fn is_of_stateful_set(&self) -> bool {
+        self.workload.split('/').nth(1) == Some("StatefulSet")
+    }
+
     /// Whether a PodDisruptionBudget has a say. Karpenter evicts no static pod, no pod that is
     /// ending, and none that tolerates the taint which it puts on the node.
     pub fn are_evicted_in_a_drain(&self) -> bool {

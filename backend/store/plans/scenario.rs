@@ -17,7 +17,8 @@ use crate::store::plans::{nodes, pods};
 use crate::store::{advisories, clusters};
 
 /// The optional resources whose objects the planner reads.
-const PLANNED_WITH: [Resource; 6] = [
+const PLANNED_WITH: [Resource; 7] = [
+    Resource::PodAutoscalers,
     Resource::DaemonSets,
     Resource::PodBudgets,
     Resource::Namespaces,

@@ -225,7 +225,8 @@ fn stateful_moved_to_spot(run: &Run) -> Vec<WorkloadPods> {
         }
         for &pod in &node.pods {
             let group = &model.groups[pod];
-            let is_stateful = group.is_of_stateful_set() || !group.source.volume_claims.is_empty();
+            let is_stateful =
+                group.source.is_of_stateful_set() || !group.source.volume_claims.is_empty();
             let former_node = group.source.node.as_deref();
             if is_stateful && former_node.is_some_and(|name| not_spot_today.contains(name)) {
                 moved.push(pod);

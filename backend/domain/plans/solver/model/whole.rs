@@ -54,7 +54,7 @@ impl Group<'_> {
     /// Whether the pods need another node when theirs goes. A StatefulSet makes a terminating pod
     /// again only once it is gone, whereas other controllers have made its successor already.
     pub fn is_movable(&self) -> bool {
-        let is_replaced_already = self.source.is_terminating && !self.is_of_stateful_set();
+        let is_replaced_already = self.source.is_terminating && !self.source.is_of_stateful_set();
         self.source.role == PodRole::Workload && !is_replaced_already
     }
 
@@ -63,10 +63,6 @@ impl Group<'_> {
         self.source
             .labels
             .contains_key("eks.amazonaws.com/fargate-profile")
-    }
-
-    pub fn is_of_stateful_set(&self) -> bool {
-        self.source.workload.split('/').nth(1) == Some("StatefulSet")
     }
 }
 

@@ -6,4 +6,5 @@ mod drifting;
 mod layout;
 mod placing;
 mod properties;
+mod scaling;
 mod support;
