@@ -69,15 +69,11 @@ pub async fn plan(paths: &[PathBuf], options: &Options, consolidate: bool) -> Re
 
     let solving = Instant::now();
     let mut task = Task {
-        replace: drift::outside_requirements(&scenario),
+        replace: drift::unlike_their_pools(&scenario),
         ..Task::default()
     };
     if consolidate {
-        task.consolidate = scenario
-            .pools
-            .iter()
-            .map(|pool| pool.name().to_owned())
-            .collect();
+        task.consolidate = scenario.pool_names();
     }
     let plan = planner::plan(&scenario, &task);
     if options.timings {

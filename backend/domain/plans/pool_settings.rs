@@ -20,8 +20,10 @@ pub struct PoolSettings {
     pub replicas: Option<u32>,
     pub requirements: Vec<Expression>,
     pub min_values: Vec<MinValues>,
-    /// The labels of its nodes, with those that Karpenter adds.
+    /// The labels that it gives its nodes.
     pub labels: Labels,
+    /// The labels that Karpenter adds to those.
+    pub added_labels: Labels,
     pub taints: Vec<Taint>,
     pub limits: Vec<Limit>,
     pub consolidation: Option<Consolidation>,
@@ -72,6 +74,7 @@ impl PoolSettings {
             requirements,
             min_values,
             labels: node_labels(&root, is_provisioner),
+            added_labels: added_labels(&root, is_provisioner),
             taints: node.get("taints").items().iter().map(taint).collect(),
             limits: limits(&root, is_provisioner),
             consolidation: Consolidation::of_pool(manifest),
@@ -115,7 +118,11 @@ fn node_labels(pool: &Field, is_provisioner: bool) -> Labels {
     for (key, value) in written.entries() {
         labels.insert(key.to_owned(), value.shown());
     }
+    labels
+}
 
+fn added_labels(pool: &Field, is_provisioner: bool) -> Labels {
+    let mut labels = Labels::new();
     let pool_key = if is_provisioner {
         "karpenter.sh/provisioner-name"
     } else {

@@ -35,6 +35,13 @@ pub struct Scenario {
     pub not_checked: Vec<String>,
 }
 
+impl Scenario {
+    pub fn pool_names(&self) -> Vec<String> {
+        let pools = self.pools.iter();
+        pools.map(|pool| pool.name().to_owned()).collect()
+    }
+}
+
 /// A NodePool or a Provisioner.
 #[derive(Clone, Debug)]
 pub struct Pool {

@@ -141,9 +141,7 @@ fn work_out(
         ..Task::default()
     };
     if request.consolidate {
-        for pool in &scenario.pools {
-            task.consolidate.push(pool.name().to_owned());
-        }
+        task.consolidate = scenario.pool_names();
     }
     Ok(planner::plan(&scenario, &task))
 }

@@ -67,6 +67,7 @@ impl<'a> Pool<'a> {
         dictionary: &mut Dictionary,
     ) -> Self {
         let mut requirements = Requirements::of_labels(&settings.labels, dictionary);
+        requirements.add_all(&Requirements::of_labels(&settings.added_labels, dictionary));
         requirements.add_expressions(&settings.requirements, dictionary);
         requirements.narrow(HOSTNAME, Values::one(UNNAMED));
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use crate::domain::plans::drift::unlike_their_pools;
 use crate::domain::plans::gate::{Gate, why_unchecked};
 use crate::domain::plans::scenario::Scenario;
 use crate::domain::plans::solver::tests::support::*;
@@ -129,4 +130,19 @@ fn with_no_catalogue_a_plan_claims_neither_a_cost_nor_that_pods_fit_nowhere() {
     assert_eq!(plan.change_per_hour, None);
     let doubt = why_unchecked(&plan, Gate::Unschedulable).unwrap();
     assert!(doubt.contains("what would replace 2 drifted nodes"));
+}
+
+#[test]
+fn in_a_dump_a_new_taint_or_label_of_the_pool_drifts_its_nodes() {
+    let mut scenario = cluster(vec![]);
+    scenario.nodes = vec![node("one", "amd64.4", "a")];
+    assert_eq!(unlike_their_pools(&scenario).len(), 0);
+
+    let mut tainted = scenario.clone();
+    let taints = json!([{"key": "team", "effect": "NoSchedule"}]);
+    tainted.pools[0].manifest["spec"]["template"]["spec"]["taints"] = taints;
+    assert_eq!(unlike_their_pools(&tainted), ["one"]);
+
+    scenario.pools[0].manifest["spec"]["template"]["metadata"] = json!({"labels": {"tier": "a"}});
+    assert_eq!(unlike_their_pools(&scenario), ["one"]);
 }

@@ -223,10 +223,8 @@ pub fn replace_all(scenario: &Scenario) -> Plan {
 }
 
 pub fn consolidate(scenario: &Scenario) -> Plan {
-    let pools = scenario.pools.iter();
-    let names = pools.filter_map(|pool| pool.manifest["metadata"]["name"].as_str());
     let task = Task {
-        consolidate: names.map(str::to_owned).collect(),
+        consolidate: scenario.pool_names(),
         ..Task::default()
     };
     plan(scenario, &task)
