@@ -6,6 +6,7 @@ use crate::domain::templates::live::LiveObject;
 
 /// The fields of a class that choose its subnets, in the newer and in the alpha API.
 const SUBNET_SELECTORS: [&str; 2] = ["subnetSelectorTerms", "subnetSelector"];
+const IMAGE_SELECTORS: [&str; 3] = ["amiSelectorTerms", "amiSelector", "amiFamily"];
 
 /// A cluster's object, with as much of its status as a plan reads.
 pub fn with_status(object: &LiveObject) -> Value {
@@ -18,7 +19,13 @@ pub fn with_status(object: &LiveObject) -> Value {
     if object.problems.iter().any(|text| is_about_ready(text)) {
         conditions.push(json!({"type": "Ready", "status": "False"}));
     }
-    manifest["status"] = json!({"subnets": object.resolved.subnets, "conditions": conditions});
+    let architectures = &object.resolved.architectures;
+    let of_images = json!({"key": "kubernetes.io/arch", "values": architectures});
+    manifest["status"] = json!({
+        "subnets": object.resolved.subnets,
+        "amis": [{"requirements": [of_images]}],
+        "conditions": conditions,
+    });
     manifest
 }
 
@@ -39,25 +46,28 @@ pub fn after_change(present: &[Value], changed: &[Value]) -> Vec<Value> {
             .find(|old| is_same_object(old, manifest))
         {
             Some(old) => *old = successor(old, manifest),
-            None => templates.push(manifest.clone()),
+            None => templates.push(successor(&Value::Null, manifest)),
         }
     }
     templates
 }
 
-/// A changed class keeps its subnets unless it chooses others. It is taken to become ready, since
-/// the change may be what mends it.
+/// A changed class keeps its subnets and its images unless it chooses others. It is taken to become
+/// ready, since the change may be what mends it. A status that the user wrote does not count.
 fn successor(old: &Value, new: &Value) -> Value {
-    let keeps_subnets = SUBNET_SELECTORS
-        .iter()
-        .all(|selector| old["spec"][selector] == new["spec"][selector]);
-
-    let mut manifest = new.clone();
-    manifest["status"] = if keeps_subnets {
-        json!({"subnets": old["status"]["subnets"]})
-    } else {
-        Value::Null
+    let keeps = |fields: &[&str]| {
+        let mut fields = fields.iter();
+        fields.all(|field| old["spec"][field] == new["spec"][field])
     };
+    let mut status = json!({});
+    if keeps(&SUBNET_SELECTORS) {
+        status["subnets"] = old["status"]["subnets"].clone();
+    }
+    if keeps(&IMAGE_SELECTORS) {
+        status["amis"] = old["status"]["amis"].clone();
+    }
+    let mut manifest = new.clone();
+    manifest["status"] = status;
     manifest
 }
 

@@ -81,6 +81,7 @@ impl LiveObject {
                 subnets: read_selected(&status["subnets"]),
                 security_groups: read_selected(&status["securityGroups"]),
                 images: read_selected(&status["amis"]),
+                architectures: image_architectures(status),
             },
             problems,
             sealing: None,
@@ -266,6 +267,21 @@ fn clean_text(value: &Value) -> Option<String> {
 }
 
 /// Reads a list of a class's status, sorted and without repeats. An empty list says nothing.
+/// The architectures that a class's status has images for, or `None` if an image does not say.
+pub fn image_architectures(status: &Value) -> Option<Vec<String>> {
+    let mut architectures = BTreeSet::new();
+    for image in items(&status["amis"]) {
+        let mut requirements = items(&image["requirements"]).iter();
+        let of_architecture = requirements.find(|item| item["key"] == "kubernetes.io/arch")?;
+        let values = items(&of_architecture["values"]).iter();
+        architectures.extend(values.filter_map(clean_text));
+    }
+    if architectures.is_empty() {
+        return None;
+    }
+    Some(architectures.into_iter().collect())
+}
+
 fn read_selected(list: &Value) -> Option<Vec<Selected>> {
     let mut selected = BTreeSet::new();
     for item in items(list) {

@@ -11,6 +11,8 @@ pub struct Resolved {
     pub subnets: Option<Vec<Selected>>,
     pub security_groups: Option<Vec<Selected>>,
     pub images: Option<Vec<Selected>>,
+    /// The architectures of those images, such as `amd64`. Only a status has them.
+    pub architectures: Option<Vec<String>>,
 }
 
 /// A subnet, security group or image.

@@ -111,6 +111,9 @@ fn is_launched(name: &TypeName, vcpus: i64, is_arm: bool, settings: &NodeSetting
     if name.category == "mac" || (is_arm && settings.is_windows()) {
         return false;
     }
+    if name.family == "a1" && settings.image_family == "AL2023" {
+        return false;
+    }
     let is_tiny = vcpus < 2 || matches!(name.size, "nano" | "micro" | "small");
     settings.provider != Provider::AutoMode || !is_tiny
 }

@@ -18,6 +18,7 @@ use crate::domain::templates::kinds::karpenter::aks_node_class::AKS_NODE_CLASS;
 use crate::domain::templates::kinds::karpenter::auto_mode_class::AUTO_MODE_CLASS;
 use crate::domain::templates::kinds::karpenter::class_reference::{self, Standing};
 use crate::domain::templates::kinds::karpenter::{disks, image_family};
+use crate::domain::templates::live::image_architectures;
 
 const CAPACITY_TYPE_LABEL: &str = "karpenter.sh/capacity-type";
 /// From this release on, `evictionSoft` takes nothing from what a node can allocate.
@@ -225,6 +226,11 @@ impl<'a> PoolClass<'a> {
             zones.extend(subnet.get("zone").text().map(str::to_owned));
         }
         zones
+    }
+
+    /// The architectures that the class has images for. `None` if its status does not say.
+    pub fn architectures(&self) -> Option<Vec<String>> {
+        image_architectures(self.class_status().value)
     }
 
     /// Why Karpenter passes the pool over, apart from a class that is missing.

@@ -41,6 +41,20 @@ enum Source {
 struct Variant {
     settings: NodeSettings,
     class_zones: BTreeSet<String>,
+    architectures: Option<Vec<String>>,
+}
+
+impl Variant {
+    /// The provider launches no type that none of the class's images runs on.
+    fn keep_with_images(&self, mut of_class: MachineTypes) -> MachineTypes {
+        if let Some(architectures) = &self.architectures {
+            of_class.types.retain(|machine| {
+                let own = machine.labels.get("kubernetes.io/arch");
+                own.is_none_or(|own| architectures.contains(own))
+            });
+        }
+        of_class
+    }
 }
 
 impl MachineCatalog {
@@ -119,9 +133,12 @@ impl MachineCatalog {
             let variant = Variant {
                 settings: pool.settings(self.release),
                 class_zones: pool.zones(),
+                architectures: pool.architectures(),
             };
             let types = built.entry(variant);
-            let types = types.or_insert_with_key(|variant| Arc::new(types_of(variant)));
+            let types = types.or_insert_with_key(|variant| {
+                Arc::new(variant.keep_with_images(types_of(variant)))
+            });
             pools.push(Pool {
                 manifest: pool.pool.clone(),
                 types: Arc::clone(types),
