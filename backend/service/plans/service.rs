@@ -30,6 +30,9 @@ use crate::store::prices::pool_regions;
 const NO_KARPENTER: &str = "This cluster has no Karpenter pool. Other provisioners are not \
                             planned, so the plan only shows which pods fit today's nodes.";
 
+/// Each class can need a list of instance types of its own, which takes some megabytes.
+const MOST_TEMPLATES: usize = 100;
+
 pub struct Plans {
     pub db: Database,
     pub sealer: Sealer,
@@ -119,7 +122,12 @@ fn read_source(source: &str) -> Result<Change, Invalid> {
         let message = "has no pool, workload or other object that a plan reads";
         return Err(Invalid::field("source", message));
     }
-    Ok(files.into_change())
+    let change = files.into_change();
+    if change.templates.len() > MOST_TEMPLATES {
+        let message = format!("may have at most {MOST_TEMPLATES} pools and node classes");
+        return Err(Invalid::field("source", message));
+    }
+    Ok(change)
 }
 
 fn work_out(
