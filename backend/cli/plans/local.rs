@@ -97,7 +97,7 @@ async fn catalog(options: &Options, change: &Change) -> Result<MachineCatalog> {
 }
 
 fn region_of_nodes(change: &Change) -> Result<&str> {
-    let machines = change.nodes.iter().chain(&change.claims);
+    let machines = change.nodes.iter().chain(&change.node_claims);
     let mut regions: BTreeSet<&str> = machines
         .filter_map(|machine| machine.label(REGION_LABEL))
         .collect();

@@ -254,7 +254,7 @@ impl Files {
             }
             Kind::Claim => {
                 self.tally.take(Limit::Machines, 1)?;
-                self.change.claims.push(manifest::snapshot(object)?);
+                self.change.node_claims.push(manifest::snapshot(object)?);
             }
             Kind::DaemonSet | Kind::Namespaced | Kind::Global => {
                 manifest::add_object(&mut self.change.objects, object)?;

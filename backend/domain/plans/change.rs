@@ -24,7 +24,7 @@ pub struct Change {
     /// One group for each Pod that has not finished.
     pub pods: Vec<PodGroup>,
     pub nodes: Vec<Snapshot>,
-    pub claims: Vec<Snapshot>,
+    pub node_claims: Vec<Snapshot>,
     pub objects: ClusterObjects,
     /// The claims that Kubernetes makes for pods' ephemeral volumes, unless they exist.
     pub ephemeral_claims: Vec<VolumeClaim>,
@@ -100,7 +100,7 @@ impl Change {
     fn machines(&self) -> Vec<Node> {
         let mut by_provider_id = HashMap::new();
         let mut by_node_name = HashMap::new();
-        for claim in &self.claims {
+        for claim in &self.node_claims {
             if let Some(provider_id) = &claim.provider_id {
                 by_provider_id.insert(provider_id, claim);
             }
@@ -118,7 +118,7 @@ impl Change {
             joined.extend(claim.map(|claim| &claim.name));
             machines.push(nodes::of(Some(node), claim));
         }
-        for claim in &self.claims {
+        for claim in &self.node_claims {
             if !joined.contains(&claim.name) {
                 machines.push(nodes::of(None, Some(claim)));
             }

@@ -62,19 +62,19 @@ pub fn reconcile(
     autoscalers: &[Autoscaler],
     scenario: &mut Scenario,
 ) -> Vec<VolumeClaim> {
-    let mut wishes = wishes_of(workloads);
+    let mut demands = demands_of(workloads);
     for autoscaler in autoscalers {
-        let wish = wishes.entry(autoscaler.target.clone()).or_default();
-        wish.autoscaler = Some(autoscaler.clone());
+        let demand = demands.entry(autoscaler.target.clone()).or_default();
+        demand.autoscaler = Some(autoscaler.clone());
     }
     for live in &scenario.objects.pod_autoscalers {
         // A workload that is only scaled has no template. Its number of pods is meant as it is.
-        if let Some(wish) = wishes.get_mut(&live.target)
-            && wish.template.is_some()
-            && wish.autoscaler.is_none()
+        if let Some(demand) = demands.get_mut(&live.target)
+            && demand.template.is_some()
+            && demand.autoscaler.is_none()
         {
-            wish.is_autoscaled_today = true;
-            wish.autoscaler = Some(Autoscaler {
+            demand.is_autoscaled_today = true;
+            demand.autoscaler = Some(Autoscaler {
                 target: live.target.clone(),
                 least: live.min_replicas.unsigned_abs(),
                 most: live.max_replicas.unsigned_abs(),
@@ -84,25 +84,27 @@ pub fn reconcile(
 
     let mut others = Vec::with_capacity(scenario.pods.len());
     for pod in std::mem::take(&mut scenario.pods) {
-        match wishes.get_mut(&pod.workload) {
+        match demands.get_mut(&pod.workload) {
             // A StatefulSet starts no pod in place of one that is still terminating.
-            Some(wish) if !pod.is_terminating || pod.is_of_stateful_set() => wish.pods.push(pod),
+            Some(demand) if !pod.is_terminating || pod.is_of_stateful_set() => {
+                demand.pods.push(pod)
+            }
             _ => others.push(pod),
         }
     }
     scenario
         .not_checked
-        .extend(namespace_note(&wishes, &others));
+        .extend(namespace_note(&demands, &others));
     scenario.pods = others;
 
     let mut claims = Vec::new();
     let mut rolled_out = Vec::new();
     let mut without_template = Vec::new();
-    for (name, mut wish) in wishes {
-        let pods_before = wish.present();
-        let outcome = wish.carry_out();
-        if wish.present() != pods_before
-            && let Some(pod) = wish.pods.first()
+    for (name, mut demand) in demands {
+        let pods_before = demand.present();
+        let outcome = demand.carry_out();
+        if demand.present() != pods_before
+            && let Some(pod) = demand.pods.first()
         {
             forget_budget_statuses(pod, &mut scenario.objects.pod_budgets);
         }
@@ -112,7 +114,7 @@ pub fn reconcile(
             without_template.push(name);
         }
         claims.extend(outcome.claims);
-        scenario.pods.append(&mut wish.pods);
+        scenario.pods.append(&mut demand.pods);
     }
 
     if let Some(names) = some_of(&rolled_out) {
@@ -154,13 +156,13 @@ fn some_of(names: &[String]) -> Option<String> {
 
 /// Sorts the workloads by the names under which their pods count. One whose controller is there too
 /// is left to that controller.
-fn wishes_of(workloads: &[Workload]) -> BTreeMap<String, Wish<'_>> {
+fn demands_of(workloads: &[Workload]) -> BTreeMap<String, Demand<'_>> {
     let mut by_name = HashMap::new();
     for workload in workloads {
         by_name.insert(&workload.name, workload);
     }
 
-    let mut wishes: BTreeMap<String, Wish> = BTreeMap::new();
+    let mut demands: BTreeMap<String, Demand> = BTreeMap::new();
     for workload in workloads {
         let owner = workload.owner.as_ref();
         if owner.is_some_and(|owner| by_name.contains_key(owner)) {
@@ -178,18 +180,18 @@ fn wishes_of(workloads: &[Workload]) -> BTreeMap<String, Wish<'_>> {
         let name = template
             .as_ref()
             .map_or(&workload.name, |pod| &pod.workload);
-        let wish = wishes.entry(name.clone()).or_default();
-        wish.add(workload, template);
+        let demand = demands.entry(name.clone()).or_default();
+        demand.add(workload, template);
     }
-    wishes
+    demands
 }
 
 /// Helm leaves namespaces out, and a workload would then seem new although it runs already.
-fn namespace_note(wishes: &BTreeMap<String, Wish>, other_pods: &[PodGroup]) -> Option<String> {
+fn namespace_note(demands: &BTreeMap<String, Demand>, other_pods: &[PodGroup]) -> Option<String> {
     other_pods.iter().find_map(|pod| {
         let (_, kind_and_name) = pod.workload.split_once('/')?;
         let namesake = format!("default/{kind_and_name}");
-        let is_new = wishes.get(&namesake)?.pods.is_empty();
+        let is_new = demands.get(&namesake)?.pods.is_empty();
         (is_new && namesake != pod.workload).then(|| {
             format!(
                 "`{namesake}` counts as a new workload. If it is meant to be `{}`, give its \
@@ -202,7 +204,7 @@ fn namespace_note(wishes: &BTreeMap<String, Wish>, other_pods: &[PodGroup]) -> O
 
 /// What is asked for the pods that count under one name.
 #[derive(Default)]
-struct Wish<'a> {
+struct Demand<'a> {
     /// Of several, such as the ReplicaSets of one Deployment, the one with the most replicas.
     workload: Option<&'a Workload>,
     template: Option<PodGroup>,
@@ -223,7 +225,7 @@ struct Outcome {
     claims: Vec<VolumeClaim>,
 }
 
-impl<'a> Wish<'a> {
+impl<'a> Demand<'a> {
     fn add(&mut self, workload: &'a Workload, template: Option<PodGroup>) {
         if let Some(first) = self.workload {
             self.is_shared = true;

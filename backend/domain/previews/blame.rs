@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use crate::domain::plans::gate::{self, Gate, PlanProblem};
 use crate::domain::plans::view::{Plan, PoolOutlook, Reason, ReasonKind, Unschedulable};
 use crate::domain::previews::effect::UncheckedGate;
-use crate::domain::previews::planning::Plans;
+use crate::domain::previews::planning::BothPlans;
 use crate::domain::previews::pools::AffectedPool;
 use crate::domain::templates::fleet::Fleet;
 
@@ -25,7 +25,7 @@ pub struct Blame {
 }
 
 impl Blame {
-    pub fn of(plans: &Plans, pools: &[AffectedPool], fleet: &Fleet) -> Self {
+    pub fn of(plans: &BothPlans, pools: &[AffectedPool], fleet: &Fleet) -> Self {
         let mut blame = Self::default();
         let unplaced_anyway = plans.without_change.plan.never_placed();
         let mut without_change = HashMap::new();
@@ -72,7 +72,7 @@ impl Blame {
     }
 
     /// The problems that the change causes, worst first.
-    pub fn problems(&self, plans: &Plans) -> Vec<PlanProblem> {
+    pub fn problems(&self, plans: &BothPlans) -> Vec<PlanProblem> {
         let mut pools = Vec::new();
         for outlook in &plans.with_change.plan.pools {
             pools.push(without_old_faults(outlook, plans));
@@ -96,7 +96,7 @@ impl Blame {
         })
     }
 
-    pub fn unchecked_gates(&self, plans: &Plans, pools: &[AffectedPool]) -> Vec<UncheckedGate> {
+    pub fn unchecked_gates(&self, plans: &BothPlans, pools: &[AffectedPool]) -> Vec<UncheckedGate> {
         let mut gates = Vec::new();
         if let Some(doubt) = &self.doubt {
             for gate in [Gate::Unschedulable, Gate::StatefulOnSpot] {
@@ -127,7 +127,7 @@ fn is_doubtful(reason: &Reason, plan: &Plan) -> bool {
 }
 
 /// Why it is not known what becomes of the nodes that are to go.
-fn doubt_about_nodes(plans: &Plans, fleet: &Fleet) -> Option<String> {
+fn doubt_about_nodes(plans: &BothPlans, fleet: &Fleet) -> Option<String> {
     let task = &plans.task;
     let moves_pods =
         !task.replace.is_empty() || !task.consolidate.is_empty() || !plans.deleted.is_empty();
@@ -149,7 +149,7 @@ fn doubt_about_nodes(plans: &Plans, fleet: &Fleet) -> Option<String> {
 
 /// A pool's outlook, without the limits that are no lower than today's. If it allows no type today
 /// either, its types count as not known, of which no problem follows.
-fn without_old_faults(outlook: &PoolOutlook, plans: &Plans) -> PoolOutlook {
+fn without_old_faults(outlook: &PoolOutlook, plans: &BothPlans) -> PoolOutlook {
     let mut outlook = outlook.clone();
     let Some(today) = plans.without_change.outlook(&outlook.pool) else {
         return outlook;

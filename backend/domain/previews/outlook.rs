@@ -8,7 +8,7 @@ use crate::domain::previews::architectures::new_architectures;
 use crate::domain::previews::blame::Blame;
 use crate::domain::previews::cost::{self, Anyway};
 use crate::domain::previews::effect::{Effect, Fate};
-use crate::domain::previews::planning::Plans;
+use crate::domain::previews::planning::BothPlans;
 use crate::domain::previews::pools::AffectedPool;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::swaps::{self, Fates, Launches};
@@ -18,7 +18,7 @@ use crate::domain::templates::fleet_node::FleetNode;
 
 /// What the planner expects of a change.
 pub struct Outlook {
-    pub plans: Plans,
+    pub plans: BothPlans,
     pub effect: Effect,
     pub problems: Vec<PlanProblem>,
     pub fates: Fates,
@@ -27,7 +27,12 @@ pub struct Outlook {
 }
 
 impl Outlook {
-    pub fn of(plans: Plans, pools: &[AffectedPool], removals: &[Removal], fleet: &Fleet) -> Self {
+    pub fn of(
+        plans: BothPlans,
+        pools: &[AffectedPool],
+        removals: &[Removal],
+        fleet: &Fleet,
+    ) -> Self {
         let nodes: Vec<&FleetNode> = pools.iter().flat_map(|pool| pool.nodes.clone()).collect();
         let blame = Blame::of(&plans, pools, fleet);
         let is_doubtful = blame.doubt.is_some();

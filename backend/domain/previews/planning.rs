@@ -81,7 +81,7 @@ impl Side {
 }
 
 /// The two plans of a preview.
-pub struct Plans {
+pub struct BothPlans {
     pub with_change: Side,
     pub without_change: Side,
     /// What was asked for the plan with the change.
@@ -106,7 +106,7 @@ impl Planning {
         }
     }
 
-    pub(super) fn run(self, removals: &[Removal]) -> Plans {
+    pub(super) fn run(self, removals: &[Removal]) -> BothPlans {
         let task = Task {
             replace: replacement_order(removals),
             consolidate: pools_to_consolidate(removals),
@@ -128,7 +128,7 @@ impl Planning {
             pools: scenario.pools,
         };
 
-        Plans {
+        BothPlans {
             with_change,
             without_change,
             task,

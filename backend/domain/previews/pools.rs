@@ -8,7 +8,7 @@ use crate::domain::base::ids::NodeId;
 use crate::domain::previews::allowed::Allowed;
 use crate::domain::previews::blockers::Blockers;
 use crate::domain::previews::pace::{self, RemovalQueue};
-use crate::domain::previews::planning::{Plans, Side};
+use crate::domain::previews::planning::{BothPlans, Side};
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Fit, PoolImpact, reason};
@@ -128,7 +128,7 @@ impl<'a> AffectedPool<'a> {
         queues: &[RemovalQueue],
         blockers: &Blockers,
         fleet: &Fleet,
-        plans: Option<&Plans>,
+        plans: Option<&BothPlans>,
     ) -> PoolImpact {
         let ignores_budgets =
             !queues.is_empty() && queues.iter().all(|queue| queue.budget_reason.is_none());

@@ -8,7 +8,7 @@ use crate::domain::base::ids::NodeId;
 use crate::domain::base::money::Money;
 use crate::domain::plans::view::{KeptKind, Launch, Plan};
 use crate::domain::previews::effect::{Fate, NodeSet, Swap};
-use crate::domain::previews::planning::Plans;
+use crate::domain::previews::planning::BothPlans;
 use crate::domain::previews::removal::Removal;
 use crate::domain::templates::fleet_node::FleetNode;
 
@@ -21,7 +21,7 @@ impl Fates {
     pub fn of(
         nodes: &[&FleetNode],
         removals: &[Removal],
-        plans: &Plans,
+        plans: &BothPlans,
         is_doubtful: bool,
     ) -> Self {
         let mut fates = HashMap::new();
@@ -122,7 +122,7 @@ pub struct Launches<'a> {
 }
 
 impl<'a> Launches<'a> {
-    pub fn that_differ(plans: &'a Plans) -> Self {
+    pub fn that_differ(plans: &'a BothPlans) -> Self {
         let mut launches = Self::default();
         let mut for_waiting_pods: BTreeMap<SetKey, Vec<&Launch>> = BTreeMap::new();
         let replacements = replacement_names(&plans.without_change.plan);

@@ -13,7 +13,7 @@ use crate::domain::base::ids::NodeId;
 use crate::domain::base::money::Money;
 use crate::domain::kubernetes::selector::Labels;
 use crate::domain::previews::allowed::{Allowed, CAPACITY_TYPE_LABEL};
-use crate::domain::previews::planning::Plans;
+use crate::domain::previews::planning::BothPlans;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::swaps::price_in;
 use crate::domain::scheduling::requirement::Requirement;
@@ -21,7 +21,7 @@ use crate::domain::scheduling::requirement::Requirement;
 /// The ids of the nodes that only a widening would make go, and that it is known to leave alone.
 /// That is so if nothing new is cheaper than the node, or if the plan does not remove it because of
 /// the change.
-pub fn spared_nodes(removals: &[Removal], plans: &Plans, is_doubtful: bool) -> HashSet<NodeId> {
+pub fn spared_nodes(removals: &[Removal], plans: &BothPlans, is_doubtful: bool) -> HashSet<NodeId> {
     let plan = &plans.with_change.plan;
     let removed: HashSet<&String> = plan.removed.iter().collect();
     let removed_anyway: HashSet<&String> = plans.without_change.plan.removed.iter().collect();
@@ -56,7 +56,7 @@ pub fn spared_nodes(removals: &[Removal], plans: &Plans, is_doubtful: bool) -> H
 }
 
 /// The prices of the machines that a pool newly allows, or `None` if one of them is not known.
-fn new_prices(pool: &str, plans: &Plans) -> Option<BTreeSet<Money>> {
+fn new_prices(pool: &str, plans: &BothPlans) -> Option<BTreeSet<Money>> {
     let before = Allowed::in_pool(pool, &plans.without_change)?;
     let after = Allowed::in_pool(pool, &plans.with_change)?;
     let known = &after.pool.types.types;
