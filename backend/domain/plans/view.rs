@@ -48,7 +48,8 @@ pub struct Plan {
     pub not_checked: Vec<String>,
 }
 
-/// What Karpenter does for the pending pods that it comes back to, once the first nodes have joined.
+/// What Karpenter does for the pending pods that it comes back to, once the first nodes have
+/// joined.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct LaterBatches {
     pub pods: u32,
