@@ -15,14 +15,13 @@ use serde::de::DeserializeOwned;
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::request::{self, escape};
 use crate::collect::kubernetes::session::Session;
+use crate::domain::kubernetes::snapshot::DRAINING_TAINT;
 use crate::domain::previews::blockers::{GuardedPod, PodBudget, guards};
 use crate::domain::templates::fleet::BlockingPdb;
 
 const PAGE_SIZE: usize = 500;
 const BUDGETS_PATH: &str = "/apis/policy/v1/poddisruptionbudgets";
 const UNFINISHED_PODS: &str = "status.phase!=Succeeded,status.phase!=Failed";
-/// The taint that Karpenter puts on a node that it is about to remove.
-const DISRUPTED_TAINT: &str = "karpenter.sh/disrupted";
 
 impl Session {
     /// Finds the budgets that would refuse an eviction now: those that allow no disruption, and
@@ -230,7 +229,7 @@ fn tolerates_disruption(toleration: &Toleration) -> bool {
     let effect = toleration.effect.as_deref().unwrap_or_default();
     let value = toleration.value.as_deref().unwrap_or_default();
 
-    let matches_key = key.is_empty() || key == DISRUPTED_TAINT;
+    let matches_key = key.is_empty() || key == DRAINING_TAINT;
     let matches_effect = effect.is_empty() || effect == "NoSchedule";
     let matches_value = value.is_empty() || toleration.operator.as_deref() == Some("Exists");
     matches_key && matches_effect && matches_value

@@ -12,6 +12,9 @@ pub const PODS: &str = "pods";
 pub const STORAGE: &str = "ephemeral-storage";
 pub const HUGE_PAGES_PREFIX: &str = "hugepages-";
 
+/// How many pods a kubelet takes unless it is told otherwise.
+pub const DEFAULT_POD_LIMIT: i64 = 110;
+
 /// CPU is in millicores, and every other resource in its own units, such as bytes or devices.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

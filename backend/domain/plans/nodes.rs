@@ -1,7 +1,9 @@
 //! Turns a Node and its claim into the planner's node, as Karpenter sees the two together.
 
 use crate::domain::base::time::parse_go_duration;
-use crate::domain::kubernetes::resource_list::{CPU, MEMORY, PODS, ResourceList, STORAGE};
+use crate::domain::kubernetes::resource_list::{
+    CPU, DEFAULT_POD_LIMIT, MEMORY, PODS, ResourceList, STORAGE,
+};
 use crate::domain::kubernetes::snapshot::{DRAINING_TAINT, Resources, Snapshot, Taint};
 use crate::domain::plans::scenario::Node;
 
@@ -17,9 +19,6 @@ const PASSING_TAINTS: [&str; 4] = [
 ];
 /// The taints with which Karpenter, in v1 and in v1beta1, marks a Node that it is about to remove.
 const REMOVAL_TAINTS: [&str; 2] = [DRAINING_TAINT, "karpenter.sh/disruption"];
-
-/// The kubelet's own default limit of pods.
-const DEFAULT_POD_LIMIT: i64 = 110;
 
 /// The machine that has this Node, this claim, or both. It has no price.
 pub fn of(node: Option<&Snapshot>, claim: Option<&Snapshot>) -> Node {

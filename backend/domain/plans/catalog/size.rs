@@ -6,14 +6,15 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
 use crate::domain::kubernetes::quantity;
-use crate::domain::kubernetes::resource_list::{CPU, MEMORY, PODS, ResourceList, STORAGE};
+use crate::domain::kubernetes::resource_list::{
+    CPU, DEFAULT_POD_LIMIT, MEMORY, PODS, ResourceList, STORAGE,
+};
 use crate::domain::plans::catalog::class::{NodeSettings, Provider};
 use crate::domain::plans::catalog::hardware::{GIB, Hardware, MIB};
 
 /// The resources that a node class has a say in.
 pub const SIZED_RESOURCES: [&str; 4] = [CPU, MEMORY, PODS, STORAGE];
 
-const KUBELET_DEFAULT_PODS: i64 = 110;
 /// With Azure's overlay network, which is the default.
 const AZURE_DEFAULT_PODS: i64 = 250;
 
@@ -86,9 +87,9 @@ impl NodeSize {
 
 fn pods(hardware: &Hardware, settings: &NodeSettings) -> i64 {
     let default = match settings.provider {
-        Provider::Aws if settings.is_windows() => KUBELET_DEFAULT_PODS,
+        Provider::Aws if settings.is_windows() => DEFAULT_POD_LIMIT,
         Provider::Aws => hardware.addressable_pods,
-        Provider::AutoMode => hardware.addressable_pods.min(KUBELET_DEFAULT_PODS),
+        Provider::AutoMode => hardware.addressable_pods.min(DEFAULT_POD_LIMIT),
         Provider::Azure => AZURE_DEFAULT_PODS,
     };
     let mut pods = settings.kubelet.max_pods.unwrap_or(default);

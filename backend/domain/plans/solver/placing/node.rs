@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::constraints::HostPort;
-use crate::domain::kubernetes::resource_list::PODS;
+use crate::domain::kubernetes::resource_list::{DEFAULT_POD_LIMIT, PODS};
 use crate::domain::kubernetes::snapshot::Taint;
 use crate::domain::plans::machine_type::HourlyPrice;
 use crate::domain::plans::scenario;
@@ -18,9 +18,6 @@ use crate::domain::plans::solver::model::size::Size;
 use crate::domain::plans::solver::model::table::id;
 use crate::domain::plans::solver::model::types::{Offer, cost_of};
 use crate::domain::plans::solver::model::whole::{GroupId, Model};
-
-/// The kubelet's limit of pods, for a Node in a file that gives none.
-const DEFAULT_PODS: i64 = 110;
 
 const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 
@@ -84,7 +81,7 @@ impl<'a> Node<'a> {
     ) -> Self {
         let mut free = Size::of(&source.allocatable);
         if !source.allocatable.0.contains_key(PODS) {
-            free.pods = DEFAULT_PODS;
+            free.pods = DEFAULT_POD_LIMIT;
         }
         let mut taints = Cow::Borrowed(source.taints.as_slice());
         if source.is_cordoned {
