@@ -46,6 +46,7 @@ fn change_resolved_class(after: &Value) -> Impact {
         ]),
         security_groups: Some(vec![selected("sg-1", "")]),
         images: None,
+        architectures: None,
     };
     assess(&[step_from_live(class, after)], &fleet(1), None)
 }
