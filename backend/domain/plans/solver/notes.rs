@@ -19,6 +19,7 @@ pub fn not_checked(run: &Run) -> Vec<String> {
     let mut notes = model.scenario.not_checked.clone();
     notes.extend(incomplete_because(run));
     note_static_pools(run, &mut notes);
+    note_unknown_pools(run, &mut notes);
     note_pods(run, &mut notes);
     note_launches(run, &mut notes);
     note_unknown_labels(run, &mut notes);
@@ -66,6 +67,25 @@ fn note_static_pools(run: &Run, notes: &mut Vec<String>) {
                 count(replicas, "node")
             ));
         }
+    }
+}
+
+fn note_unknown_pools(run: &Run, notes: &mut Vec<String>) {
+    let mut pools = BTreeSet::new();
+    for id in run.cluster.present_nodes() {
+        let node = &run.cluster.nodes[id];
+        if let Some(source) = node.today()
+            && node.pool.is_none()
+        {
+            pools.extend(source.pool.as_deref());
+        }
+    }
+    if !pools.is_empty() {
+        notes.push(format!(
+            "No manifest is known for the pool of some nodes, so the plan neither replaces nor \
+             consolidates them: {}.",
+            some_of(pools)
+        ));
     }
 }
 

@@ -158,7 +158,7 @@ impl<'a> Explainer<'_, 'a> {
         let counted = self.allowance.usage_of(id, self.cluster).of(limit);
         let used = amount_of(&limit.resource, counted);
         let summary = if counted > limit.amount {
-            format!("Pool {name} has {used}, which is above its limit of {most}.")
+            format!("Pool {name} would have {used}, which is above its limit of {most}.")
         } else if counted > of_nodes {
             format!(
                 "Pool {name} has no room under its limit of {most}. Karpenter counts {used}, \

@@ -118,3 +118,14 @@ fn a_node_whose_pods_cost_nothing_to_evict_goes_as_empty_and_they_get_another() 
     assert_eq!(plan.removed, ["one", "two"]);
     assert_eq!(launched_types(&plan), ["arm64.2"]);
 }
+
+#[test]
+fn nodes_of_a_pool_that_is_not_known_stay_with_a_note() {
+    let mut scenario = underused();
+    scenario.pools = vec![pool("other", vec![])];
+
+    let plan = consolidate(&scenario);
+
+    assert_eq!(plan.steps, []);
+    assert!(has_note(&plan, "nor consolidates them: general."));
+}
