@@ -72,6 +72,9 @@ pub async fn plan(paths: &[PathBuf], options: &Options, consolidate: bool) -> Re
         replace: drift::unlike_their_pools(&scenario),
         ..Task::default()
     };
+    if !task.replace.is_empty() {
+        scenario.not_checked.push(drift::NOT_CHECKED.to_owned());
+    }
     if consolidate {
         task.consolidate = scenario.pool_names();
     }

@@ -10,6 +10,11 @@ use crate::domain::plans::pool_settings::PoolSettings;
 use crate::domain::plans::scenario::{Node, Scenario};
 use crate::domain::scheduling::requirement::{labels_of_type, stable_key};
 
+/// What a plan that replaces drifted nodes leaves out. A preview looks into both.
+pub const NOT_CHECKED: &str = "The plan shows the end of the rollout. Disruption budgets, \
+    PodDisruptionBudgets and `do-not-disrupt` can hold drifted nodes up, and were not checked. \
+    Nor was it checked that the pods' images run on the new nodes' architecture.";
+
 /// The names of the nodes that their pools would not launch, oldest first.
 pub fn unlike_their_pools(scenario: &Scenario) -> Vec<String> {
     let mut by_name = HashMap::new();

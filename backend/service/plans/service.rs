@@ -11,10 +11,10 @@ use crate::domain::base::invalid::Invalid;
 use crate::domain::manifests::yaml::write;
 use crate::domain::plans::change::Change;
 use crate::domain::plans::live_templates::is_same_object;
-use crate::domain::plans::planner;
 use crate::domain::plans::request::{self, PlanRequest};
 use crate::domain::plans::scenario::Task;
 use crate::domain::plans::view::Plan;
+use crate::domain::plans::{drift, planner};
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::visibility::masking;
 use crate::service::plans::scenario::LiveCluster;
@@ -148,6 +148,9 @@ fn work_out(
         replace: drifted,
         ..Task::default()
     };
+    if !task.replace.is_empty() {
+        scenario.not_checked.push(drift::NOT_CHECKED.to_owned());
+    }
     if request.consolidate {
         task.consolidate = scenario.pool_names();
     }
