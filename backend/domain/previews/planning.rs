@@ -13,6 +13,7 @@ use crate::domain::plans::view::{Plan, PoolOutlook};
 use crate::domain::previews::removal::{Removal, replacement_order};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Action;
+use crate::domain::scheduling::requirement::Requirement;
 use crate::domain::templates::fleet::Fleet;
 
 /// What the planner needs to know for a preview.
@@ -123,17 +124,45 @@ impl Planning {
         for node in &mut scenario.nodes {
             node.is_deleting |= deleted.contains(&node.name);
         }
+        let mut plan = planner::plan(&scenario, &task);
+        add_later_moves_to_spot(&mut plan, &scenario, &without_change);
         let with_change = Side {
-            plan: planner::plan(&scenario, &task),
+            plan,
             pools: scenario.pools,
         };
-
         BothPlans {
             with_change,
             without_change,
             task,
             deleted,
         }
+    }
+}
+
+/// Once a pool allows spot, its nodes come back as spot whenever they are replaced, at the latest
+/// when they expire. So stateful pods count as moving even if something holds their nodes today.
+fn add_later_moves_to_spot(plan: &mut Plan, scenario: &Scenario, today: &Side) {
+    let allows_spot = |pool: &Pool| {
+        let requirements = Requirement::of_pool(&pool.manifest);
+        Requirement::all_admit(&requirements, "karpenter.sh/capacity-type", "spot")
+    };
+    let mut opened_pools = HashSet::new();
+    for pool in &scenario.pools {
+        let before = today.pool(pool.name());
+        if allows_spot(pool) && before.is_some_and(|before| !allows_spot(before)) {
+            opened_pools.insert(pool.name());
+        }
+    }
+
+    let mut task = Task::default();
+    for node in &scenario.nodes {
+        let pool = node.pool.as_deref();
+        if pool.is_some_and(|pool| opened_pools.contains(pool)) {
+            task.replace.push(node.name.clone());
+        }
+    }
+    if !task.replace.is_empty() {
+        plan.stateful_moved_to_spot = planner::plan(scenario, &task).stateful_moved_to_spot;
     }
 }
 
