@@ -16,6 +16,10 @@ use crate::domain::previews::view::{Impact, ObjectChange, Replaced};
 use crate::domain::previews::{changes, cost, machines, remarks};
 use crate::domain::templates::fleet::Fleet;
 
+const SAVING_BY_ANY_ROLLOUT: &str = "Any rollout packs today's pods anew, on the cheapest nodes \
+    that the pool allows. How much of the saving consolidation would bring without this change \
+    was not checked.";
+
 /// Works out what these steps would do to the fleet. Files need no `planning`.
 pub fn assess(steps: &[Step], fleet: &Fleet, planning: Option<Planning>) -> Impact {
     let governed: Vec<_> = fleet
@@ -93,6 +97,10 @@ fn add_outlook(impact: &mut Impact, outlook: Outlook) {
     // What the planner left out matters only where it has placed pods.
     if !impact.replaced.is_empty() || effect.started_pods > 0 || !effect.stranded.is_empty() {
         impact.not_checked.extend(plan.not_checked.iter().cloned());
+    }
+    let is_packed_tighter = plan.launches.len() < plan.removed.len();
+    if is_packed_tighter && !outlook.plans.task.replace.is_empty() {
+        impact.not_checked.push(SAVING_BY_ANY_ROLLOUT.to_owned());
     }
     impact.cost = cost::rows(&effect.swaps, effect.cost.currency.as_deref());
     impact.problems = outlook.problems;
