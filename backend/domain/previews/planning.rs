@@ -114,7 +114,7 @@ impl Planning {
         };
 
         let mut scenario = self.scenario;
-        let without_change = Side {
+        let mut without_change = Side {
             plan: plan_without_change(&mut scenario, &task),
             pools: mem::replace(&mut scenario.pools, self.pools_after),
         };
@@ -125,6 +125,13 @@ impl Planning {
             node.is_deleting |= deleted.contains(&node.name);
         }
         let mut plan = planner::plan(&scenario, &task);
+        if only_consolidates_as_today(&task, &plan, &without_change.plan) {
+            // None of those steps is the change's doing, so neither plan shows them.
+            plan = planner::plan(&scenario, &Task::default());
+            mem::swap(&mut scenario.pools, &mut without_change.pools);
+            without_change.plan = plan_without_change(&mut scenario, &Task::default());
+            mem::swap(&mut scenario.pools, &mut without_change.pools);
+        }
         add_later_moves_to_spot(&mut plan, &scenario, &without_change);
         let with_change = Side {
             plan,
@@ -137,6 +144,14 @@ impl Planning {
             deleted,
         }
     }
+}
+
+fn only_consolidates_as_today(task: &Task, with_change: &Plan, without_change: &Plan) -> bool {
+    task.replace.is_empty()
+        && !with_change.steps.is_empty()
+        && with_change.removed == without_change.removed
+        && with_change.change_per_hour.is_some()
+        && with_change.change_per_hour == without_change.change_per_hour
 }
 
 /// Once a pool allows spot, its nodes come back as spot whenever they are replaced, at the latest

@@ -182,6 +182,9 @@ fn a_change_is_not_credited_with_what_consolidation_would_do_anyway() {
     let said_apart = "Consolidation would remove 1 node and change the cost by -$73.00 a month";
     assert!(cost.explanation()[1].starts_with(said_apart));
 
+    let to_no_avail = cluster.change(&pool_of(&["m6a"]), &pool_of(&["m5", "m6a"]));
+    assert_eq!(effect(&to_no_avail).moved_pods, 0);
+
     let pool = pool_of(&["m5"]);
     let switched_on = cluster.change(&with(&pool, CONSOLIDATE_AFTER, json!("Never")), &pool);
     let summary = effect(&switched_on).cost.summary.as_deref();
