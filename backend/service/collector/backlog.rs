@@ -13,6 +13,9 @@ use crate::domain::observations::observation::Observation;
 /// an ordinary cluster's changes.
 const MOST_HELD: usize = 20_000;
 
+/// Deriving a node takes far more memory than storing a pod, so a batch has fewer of them.
+const MOST_MACHINES_IN_A_BATCH: usize = 125;
+
 pub struct Backlog {
     queue: Receiver<Observation>,
     /// What was taken from the queue while nothing could be stored. It is older than the queue.
@@ -34,15 +37,29 @@ impl Backlog {
         most: usize,
         longest_wait: Duration,
     ) -> Option<Vec<Observation>> {
-        if !self.held.is_empty() {
-            let size = most.min(self.held.len());
-            return Some(self.held.drain(..size).collect());
+        if self.held.is_empty() {
+            let mut arrived = Vec::new();
+            let waiting = timeout(longest_wait, self.queue.recv_many(&mut arrived, most));
+            if waiting.await == Ok(0) {
+                return None;
+            }
+            self.held.extend(arrived);
         }
+
         let mut batch = Vec::new();
-        match timeout(longest_wait, self.queue.recv_many(&mut batch, most)).await {
-            Ok(0) => None,
-            _ => Some(batch),
+        let mut machines = 0;
+        while batch.len() < most
+            && machines < MOST_MACHINES_IN_A_BATCH
+            && let Some(observation) = self.held.pop_front()
+        {
+            if let Observation::Object(sighting) = &observation
+                && sighting.resource.is_machine()
+            {
+                machines += 1;
+            }
+            batch.push(observation);
         }
+        Some(batch)
     }
 
     /// Takes in whatever the reader reports, for as long as the caller waits for the database. So
