@@ -86,7 +86,9 @@ async fn an_empty_list_is_previewed_with_its_blockers_and_really_applied() {
     let budgets = "PodDisruptionBudget default/by-app, the PodDisruptionBudget default/by-tier";
     assert_contains(&states[0], budgets);
     assert_contains(&states[1], "Blocked by its own do-not-disrupt annotation");
-    assert_eq!(states[2], "No blocker found");
+    // No instance types are known here, so the planner cannot vouch for the node.
+    let unchecked = "No blocker found Whether its pods fit elsewhere was not checked";
+    assert_eq!(states[2], unchecked);
 
     server
         .post(&path("previews", &preview, "/apply"), json!({}))
