@@ -137,6 +137,12 @@ fn stateful_pods_that_move_to_spot_are_a_problem() {
     cluster.pods[0] = pod("StatefulSet/db", Some(0), LARGE, &[]);
     let impact = cluster.change(&pool_of(&["m5"]), &pool_buying(&["m5"], &["spot"]));
     assert_eq!(impact.headline(), "1 pod of shop/db would move to spot");
+
+    // A pool that only gains spot drifts nothing, and this node is held. But it will expire.
+    cluster.pods[0].is_protected = true;
+    let either = pool_buying(&["m5"], &["spot", "on-demand"]);
+    let impact = cluster.change(&pool_of(&["m5"]), &either);
+    assert_eq!(impact.headline(), "1 pod of shop/db would move to spot");
 }
 
 #[test]
@@ -182,7 +188,7 @@ fn a_change_is_not_credited_with_what_consolidation_would_do_anyway() {
     let said_apart = "Consolidation would remove 1 node and change the cost by -$73.00 a month";
     assert!(cost.explanation()[1].starts_with(said_apart));
 
-    let to_no_avail = cluster.change(&pool_of(&["m6a"]), &pool_of(&["m5", "m6a"]));
+    let to_no_avail = cluster.change(&pool_of(&["m5"]), &pool_of(&["m5", "m7i"]));
     assert_eq!(effect(&to_no_avail).moved_pods, 0);
 
     let pool = pool_of(&["m5"]);
