@@ -52,7 +52,7 @@ async function collectPreview(page, link, linksByKind) {
 
 /** A plan is the reply to a form, and has no address. This shows that of the first example. */
 async function showPlan(page) {
-  await page.getByRole("link", { name: "A Deployment spread over zones" }).click();
+  await page.getByRole("button", { name: "A Deployment spread over zones" }).click();
   await page.waitForURL(/example=/);
   await page.getByLabel("Then consolidate").check();
   await page.getByRole("button", { name: "Plan", exact: true }).click();

@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::extract::State;
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use crate::domain::access::scope::Scope;
@@ -82,9 +82,23 @@ struct PlanForm {
     workload: String,
     pods: String,
     consolidate: Option<String>,
+    /// The example whose button was pressed.
+    example: Option<String>,
+    /// The pool whose button was pressed.
+    pool: Option<String>,
 }
 
 impl PlanForm {
+    /// Where the button of an example or a pool leads, in the cluster that is chosen.
+    fn start_link(&self) -> Option<Link> {
+        let in_cluster = Link::to(PATH).with("cluster", &self.cluster);
+        if let Some(example) = &self.example {
+            return Some(in_cluster.with("example", example));
+        }
+        let pool = self.pool.as_ref()?;
+        Some(in_cluster.with("pool", pool))
+    }
+
     fn request(&self) -> Result<PlanRequest> {
         let (workload, pods) = (self.workload.trim(), self.pods.trim());
         let mut scale = Vec::new();
@@ -130,11 +144,6 @@ impl PlanPage {
             pools,
             answer: None,
         })
-    }
-
-    fn start_link(&self, parameter: &str, value: &str) -> Link {
-        let in_cluster = Link::to(PATH).with("cluster", &self.form.cluster);
-        in_cluster.with(parameter, value)
     }
 }
 
@@ -231,6 +240,10 @@ async fn submit(
     layout: PageLayout,
     Form(mut form): Form<PlanForm>,
 ) -> Result<Response> {
+    if let Some(link) = form.start_link() {
+        return Ok(Redirect::to(&link.to_string()).into_response());
+    }
+
     // Browsers send every line end as CRLF.
     form.source = form.source.replace("\r\n", "\n");
     let outcome = match form.request() {
