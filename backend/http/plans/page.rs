@@ -99,6 +99,26 @@ impl PlanForm {
         Some(in_cluster.with("pool", pool))
     }
 
+    /// Whole sentences that say what was planned.
+    fn in_words(&self) -> String {
+        let mut sentences = Vec::new();
+        if let Ok(pods) = self.pods.trim().parse::<u32>() {
+            let workload = self.workload.trim();
+            let pods = count(pods, "pod");
+            sentences.push(format!("{workload} is scaled to {pods}."));
+        }
+        if !self.source.trim().is_empty() {
+            sentences.push("The manifests below are taken as applied.".to_owned());
+        }
+        if sentences.is_empty() {
+            sentences.push("No workload or pool is changed.".to_owned());
+        }
+        if self.consolidate.is_some() {
+            sentences.push("Then Karpenter consolidates.".to_owned());
+        }
+        sentences.join(" ")
+    }
+
     fn request(&self) -> Result<PlanRequest> {
         let (workload, pods) = (self.workload.trim(), self.pods.trim());
         let mut scale = Vec::new();
