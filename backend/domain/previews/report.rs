@@ -247,6 +247,7 @@ fn instance_type_lines(impact: &Impact) -> Vec<String> {
 fn cost_lines(impact: &Impact) -> Vec<String> {
     if let Some(effect) = &impact.effect {
         let mut lines = Vec::from_iter(effect.cost.summary.clone());
+        lines.extend(impact.about_dearer_spot());
         lines.extend(effect.cost.explanation());
         return lines;
     }

@@ -2,8 +2,10 @@
 //! its gates, and whether it still holds when someone comes to apply it.
 
 use crate::domain::base::invalid::Invalid;
+use crate::domain::base::money::Money;
 use crate::domain::base::text::count;
 use crate::domain::plans::gate::Gate;
+use crate::domain::plans::wording::per_month;
 use crate::domain::previews::effect::Effect;
 use crate::domain::previews::view::{Action, Change, Impact, Preview, Replaced, reason};
 use crate::domain::templates::drift::Likelihood;
@@ -92,6 +94,28 @@ impl Impact {
     /// How many pods fit nowhere because of the change.
     pub fn stranded_pods(&self) -> u32 {
         self.effect.as_ref().map_or(0, Effect::stranded_pods)
+    }
+
+    /// A sentence on the most that the pools may cost afterwards, if spot launches leave that open.
+    pub fn about_dearer_spot(&self) -> Option<String> {
+        let effect = self.effect.as_ref()?;
+        let currency = effect.cost.currency.as_deref()?;
+        let least = effect.cost.afterwards_per_hour?.decimal();
+
+        let mut most = least;
+        for set in effect.swaps.iter().flat_map(|swap| &swap.launched) {
+            if let Some((cheapest, dearest)) = set.per_hour.zip(set.most_per_hour) {
+                most += dearest.decimal() - cheapest.decimal();
+            }
+        }
+        if most <= least {
+            return None;
+        }
+        let most = per_month(Money::from(most), currency);
+        Some(format!(
+            "That is the best case. The machines cost up to {most} a month afterwards if the cloud \
+             takes dearer spot types."
+        ))
     }
 
     /// The gist in one line: the worst thing, or else the nodes that go and the change in cost.

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
+use crate::domain::base::money::Money;
 use crate::domain::base::text::count;
 use crate::domain::plans::gate::{self, PlanProblem};
 use crate::domain::plans::request::{PlanRequest, Scale};
@@ -192,6 +193,23 @@ impl Answer {
 
     fn cost_change(&self) -> Option<String> {
         wording::cost_change(&self.plan)
+    }
+
+    /// The most that the machines may cost a month afterwards, if spot launches leave that open.
+    fn most_per_month(&self) -> Option<String> {
+        let currency = self.plan.currency.as_deref()?;
+        let least = self.plan.price_per_hour_after?.decimal();
+
+        let mut most = least;
+        for launch in &self.plan.launches {
+            if let Some((cheapest, dearest)) = launch.price_per_hour.zip(launch.most_per_hour) {
+                most += dearest.decimal() - cheapest.decimal();
+            }
+        }
+        if most <= least {
+            return None;
+        }
+        Some(wording::per_month(Money::from(most), currency))
     }
 
     fn figures(&self) -> PlanTables<'_> {
