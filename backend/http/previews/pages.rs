@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::domain::access::actor::Actor;
 use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
+use crate::domain::base::money::Money;
 use crate::domain::plans::wording;
 use crate::domain::previews::accuracy_view::PoolRecord;
 use crate::domain::previews::effect::Fate;
@@ -110,6 +111,14 @@ impl PreviewPage {
         } else {
             "good"
         }
+    }
+
+    /// A saving is no good news while pods are left without a node.
+    fn cost_tone(&self, change: &Option<Money>) -> &'static str {
+        if self.preview.impact.stranded_pods() > 0 {
+            return "";
+        }
+        cost_text::tone(change)
     }
 
     /// The verdict has a button only if there are pods to show.
