@@ -193,11 +193,22 @@ fn pace_lines(impact: &Impact) -> Vec<String> {
             Some(at) => at.format("from %F %R UTC").to_string(),
             None => "not in the next 8 days as the pool stands".to_owned(),
         };
-        lines.push(format!(
-            "{}: {} of {}, {} at a time now, {start}",
-            pool.name, pool.replaced, pool.nodes, pool.max_parallel
-        ));
+        let unmovable = impact.unmovable_nodes();
+        let in_pool = unmovable.filter(|node| node.pool.as_ref() == Some(&pool.name));
+        let kept = i64::try_from(in_pool.count()).unwrap_or(pool.replaced);
+        let going = pool.replaced - kept;
+
+        let mut line = format!("{}: {going} of {}", pool.name, pool.nodes);
+        if going > 0 {
+            let at_once = pool.max_parallel.min(going);
+            line += &format!(", {at_once} at a time now, {start}");
+        }
+        if kept > 0 {
+            line += &format!("; {} cannot move", count(kept, "node"));
+        }
+        lines.push(line);
     }
+    lines.extend(impact.about_stall());
     lines
 }
 

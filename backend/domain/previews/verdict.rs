@@ -6,7 +6,7 @@ use crate::domain::base::money::Money;
 use crate::domain::base::text::count;
 use crate::domain::plans::gate::Gate;
 use crate::domain::plans::wording::per_month;
-use crate::domain::previews::effect::Effect;
+use crate::domain::previews::effect::{Effect, Fate};
 use crate::domain::previews::view::{Action, Change, Impact, Preview, Replaced, reason};
 use crate::domain::templates::drift::Likelihood;
 
@@ -94,6 +94,25 @@ impl Impact {
     /// How many pods fit nowhere because of the change.
     pub fn stranded_pods(&self) -> u32 {
         self.effect.as_ref().map_or(0, Effect::stranded_pods)
+    }
+
+    /// The nodes that were to go, and stay because their pods fit nowhere else.
+    pub fn unmovable_nodes(&self) -> impl Iterator<Item = &Replaced> {
+        let nodes = self.replaced.iter();
+        nodes.filter(|node| node.fate == Some(Fate::CannotMove))
+    }
+
+    /// Whole sentences on the nodes that cannot move, if there are any.
+    pub fn about_stall(&self) -> Option<String> {
+        let kept = self.unmovable_nodes().count();
+        if kept == 0 {
+            return None;
+        }
+        let nodes = count(kept, "old node");
+        Some(format!(
+            "Karpenter would keep {nodes} for the pods that fit nowhere else, so the rollout would \
+             stall. Those pods could not start again once their nodes are gone."
+        ))
     }
 
     /// A sentence on the most that the pools may cost afterwards, if spot launches leave that open.
