@@ -1,5 +1,6 @@
 //! A preview's page, and the forms that make and apply a preview.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use axum::Router;
@@ -11,6 +12,7 @@ use crate::domain::access::actor::Actor;
 use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::money::Money;
+use crate::domain::plans::view::Unschedulable;
 use crate::domain::plans::wording;
 use crate::domain::previews::accuracy_view::PoolRecord;
 use crate::domain::previews::effect::Fate;
@@ -36,6 +38,8 @@ use crate::service::shared::error::Result;
 
 /// How many nodes are listed before "Show all".
 const FIRST_NODES: usize = 10;
+/// How many of the workloads that fit no pool are listed.
+const MOST_STRANDED: usize = 20;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -128,6 +132,17 @@ impl PreviewPage {
         } else {
             ""
         }
+    }
+
+    /// The workloads with the most pods that fit no pool.
+    fn largest_stranded(&self) -> Vec<&Unschedulable> {
+        let Some(effect) = &self.preview.impact.effect else {
+            return Vec::new();
+        };
+        let mut workloads = Vec::from_iter(&effect.stranded);
+        workloads.sort_by_key(|workload| Reverse(workload.pods));
+        workloads.truncate(MOST_STRANDED);
+        workloads
     }
 
     fn swap_table(&self) -> Option<SwapTable<'_>> {
