@@ -246,7 +246,7 @@ fn instance_type_lines(impact: &Impact) -> Vec<String> {
             let fitting = count(after.instance_types.len(), "known type");
             let fitted = before.instance_types.len();
             lines.push(format!(
-                "{}: {fitting} fit, in place of {fitted}",
+                "{}: allows {fitting} afterwards, and {fitted} today",
                 pool.name
             ));
         }
