@@ -98,8 +98,8 @@ fn add_outlook(impact: &mut Impact, outlook: Outlook) {
     if !impact.replaced.is_empty() || effect.started_pods > 0 || !effect.stranded.is_empty() {
         impact.not_checked.extend(plan.not_checked.iter().cloned());
     }
-    let is_packed_tighter = plan.launches.len() < plan.removed.len();
-    if is_packed_tighter && !outlook.plans.task.replace.is_empty() {
+    let change = effect.cost.change_per_hour.unwrap_or_default();
+    if change.decimal().is_sign_negative() && !outlook.plans.task.replace.is_empty() {
         impact.not_checked.push(SAVING_BY_ANY_ROLLOUT.to_owned());
     }
     impact.cost = cost::rows(&effect.swaps, effect.cost.currency.as_deref());
