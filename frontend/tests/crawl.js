@@ -52,6 +52,8 @@ async function collectPreview(page, link, linksByKind) {
 
 /** A plan is the reply to a form, and has no address. This shows that of the first example. */
 async function showPlan(page) {
+  const hasCluster = (await page.locator("main select[name=cluster]").count()) > 0;
+  if (!hasCluster) return;
   await page.getByRole("button", { name: "A Deployment spread over zones" }).click();
   await page.waitForURL(/example=/);
   await page.getByLabel("Then consolidate").check();
