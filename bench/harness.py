@@ -115,6 +115,8 @@ def serve(data: Path, *arguments: str) -> Iterator[Server]:
     variables = {"PATH": os.environ["PATH"], "HOME": str(data), "NODELEDGER_ADMIN_TOKEN": TOKEN}
     variables |= {"NODELEDGER_OFFLINE": "true", "NODELEDGER_LOG": "nodeledger=error"}
     variables |= {f"NODELEDGER_{kind}_RETENTION_DAYS": "400" for kind in ["EVENT", "POD"]}
+    if arenas := os.environ.get("MALLOC_ARENA_MAX"):
+        variables["MALLOC_ARENA_MAX"] = arenas
     command = [PROGRAM, *arguments, "--listen", "127.0.0.1:0", "--data-dir", str(data)]
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
         try:

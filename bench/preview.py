@@ -15,6 +15,7 @@ from .harness import Server, report, serve, wait_until
 from .objects import Object
 
 TARGET_SECONDS, RUNS = 2, 5
+POD_BUDGETS = 500
 VCPUS_BY_SIZE = {"large": 2, "xlarge": 4} | {f"{times}xlarge": 4 * times for times in [2, 4, 8, 12, 16, 24]}
 GIB_PER_VCPU = {"c": 2, "m": 4, "r": 8}
 CLASS_REFERENCE = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"}
@@ -91,7 +92,7 @@ def stored_objects(nodes: int, pods: int) -> Iterator[tuple[str, Object]]:
         yield "karpenter.sh/nodeclaims", claim_of(node)
     for number in range(pods):
         yield "pods/default", objects.pod(number, nodes)
-    for number in range(500):
+    for number in range(POD_BUDGETS):
         yield "poddisruptionbudgets/default", pod_budget(number)
 
 
@@ -177,13 +178,16 @@ def run(folder: Path, nodes: int = NODES, pods: int = PODS) -> None:
 
     with control_plane(rig), serve(data, "--kubeconfig", f"{rig}/kubeconfig") as server:
         type_names = import_types(server)
-        wait_until(lambda: server.sql("SELECT count(*) FROM pods") == str(pods), pause=1)
-        wait_until(lambda: server.get("/clusters/rig")["status"] == "ok", pause=0.5)
+        wait_until(lambda: server.sql("SELECT count(*) FROM pods") == str(pods))
+        budgets = "SELECT count(*) FROM cluster_objects WHERE resource = 'poddisruptionbudgets'"
+        wait_until(lambda: server.sql(budgets) == str(POD_BUDGETS))
         memory = server.peak_memory()
         report("Peak memory of the first sync, with claims and budgets", f"{memory:.0f} MiB", memory <= 150)
+        wait_until(lambda: server.get("/clusters/rig")["status"] == "ok", pause=0.5)
         # The background's work on the first sync would take one of the cores.
         wait_until(lambda: server.sql("SELECT count(*) FROM reprice_queue") == "0")
         wait_until(lambda: server.sql("SELECT count(*) FROM stale_spans") == "0")
+        report("Peak memory once its costs are split among its pods", f"{server.peak_memory():.0f} MiB")
         for what, change in changes(type_names).items():
             measure(server, what, change, nodes)
         report("Peak memory after those previews", f"{server.peak_memory():.0f} MiB")
