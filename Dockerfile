@@ -15,7 +15,7 @@ RUN apt-get update \
 COPY --from=build /out/bin/nodeledger /usr/local/bin/
 USER 10001
 ENV NODELEDGER_LISTEN=0.0.0.0:8080 NODELEDGER_DATA_DIR=/var/lib/nodeledger
-# By default, glibc keeps freed memory apart for each thread, which doubles the peak of a large fleet.
+# By default, glibc keeps freed memory apart for each thread, which raises the peak of a large fleet.
 ENV MALLOC_ARENA_MAX=2
 VOLUME /var/lib/nodeledger
 EXPOSE 8080
