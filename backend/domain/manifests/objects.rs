@@ -114,10 +114,13 @@ impl ItemSink for YamlSink<'_> {
             return Ok(());
         }
         let items = document.value.get_mut("items").map(Value::take);
-        let kind = document.value["kind"].as_str().and_then(kind_of_items);
-        let (Some(items), Some(_)) = (items, kind) else {
+        let Some(items) = items else {
             return self.hand_over(document);
         };
+        let kind = document.value["kind"].as_str().and_then(kind_of_items);
+        if kind.is_none() {
+            return self.hand_over(document);
+        }
         let Value::Array(items) = items else {
             return Ok(());
         };

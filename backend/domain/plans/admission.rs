@@ -11,7 +11,8 @@ use crate::domain::plans::scenario::PodGroup;
 
 /// The constraints that a pod of a changed template would have, judging by one that runs.
 pub fn of_next_release(template: &PodGroup, running: &PodGroup) -> Constraints {
-    let (asked, given) = (&*template.constraints, &*running.constraints);
+    let asked = &*template.constraints;
+    let given = &*running.constraints;
     let mut admitted = Constraints {
         requests: requests(template, running),
         priority: given.priority,

@@ -163,11 +163,11 @@ impl PodRequests<'_> {
     /// given. What was asked for does not count if the kubelet has refused it.
     fn during_resize(&self, container: Option<&str>, resource: &str, asked: i64) -> i64 {
         let can_be_resized = resource == CPU || resource == MEMORY;
-        let granted = self
-            .granted
-            .iter()
-            .find(|granted| granted.container == container);
-        let (true, Some(granted)) = (can_be_resized, granted) else {
+        if !can_be_resized {
+            return asked;
+        }
+        let mut all_granted = self.granted.iter();
+        let Some(granted) = all_granted.find(|granted| granted.container == container) else {
             return asked;
         };
 

@@ -143,7 +143,10 @@ impl Region {
             self.seen_zones.insert(zone.clone());
         }
 
-        let (Some(settings), Some(name)) = (settings, node.labels.get(TYPE_LABEL)) else {
+        let Some(settings) = settings else {
+            return;
+        };
+        let Some(name) = node.labels.get(TYPE_LABEL) else {
             return;
         };
         if node.is_starting || node.allocatable.get(CPU) == 0 || node.allocatable.get(MEMORY) == 0 {

@@ -21,7 +21,8 @@ fn offerings(machine: &MachineType) -> Vec<String> {
     let shown = |price: Option<Money>| price.map_or("?".to_owned(), |price| price.to_string());
     let mut lines = Vec::new();
     for one in &machine.offerings {
-        let (list, paid) = (shown(one.price.list), shown(one.price.paid));
+        let list = shown(one.price.list);
+        let paid = shown(one.price.paid);
         lines.push(format!("{} {} {list} {paid}", one.zone, one.capacity_type));
     }
     lines

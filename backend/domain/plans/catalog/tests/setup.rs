@@ -88,7 +88,8 @@ pub fn names(pools: &[Pool]) -> Vec<&str> {
 /// What pods can have of a type, as in `1930m 6903Mi 29 pods 17408Mi`.
 pub fn allocatable(machine: &MachineType) -> String {
     let amount = |resource| machine.allocatable.get(resource);
-    let (memory, storage) = (amount(MEMORY) >> 20, amount(STORAGE) >> 20);
+    let memory = amount(MEMORY) >> 20;
+    let storage = amount(STORAGE) >> 20;
     format!(
         "{}m {memory}Mi {} pods {storage}Mi",
         amount(CPU),
